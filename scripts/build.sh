@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# build.sh VARIANT [TARGET...]: configures build/VARIANT if need be, and builds the targets there.
+# cmake/Variants.cmake lists the variants. The release program is also copied to build/lockstep.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PWD/.deps/bin:$PATH
+
+variant=$1
+shift
+folder=build/$variant
+options=(-DLOCKSTEP_VARIANT="$variant")
+
+scripts/deps.sh libraries
+if [[ $variant == fuzz ]]; then
+    scripts/deps.sh fuzzer
+    # conda-forge's clang would otherwise compile against its own, older C library.
+    options+=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_SYSROOT=/)
+else
+    options+=(-DLOCKSTEP_WERROR="${WERROR:-ON}")
+fi
+if command -v ninja >/dev/null; then
+    options+=(-G Ninja)
+fi
+
+mkdir -p "$folder"
+exec 9>"$folder.lock"
+flock 9
+if [[ $# == 0 || ! -f $folder/compile_commands.json || -n ${WERROR:-} ]]; then
+    cmake -S . -B "$folder" "${options[@]}" --log-level=WARNING >/dev/null
+fi
+if (($# > 0)); then
+    # A target whose source is new is unknown until the folders have been searched again.
+    [[ ! -f $folder/build.ninja ]] || ninja -C "$folder" build.ninja >"$folder.log" || cat "$folder.log"
+    cmake --build "$folder" --parallel "${JOBS:-$(nproc)}" --target "$@"
+fi
+if [[ $variant == release && $folder/lockstep -nt build/lockstep ]]; then
+    cp --remove-destination "$folder/lockstep" build/lockstep
+fi

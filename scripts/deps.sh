@@ -1,0 +1,237 @@
+#!/usr/bin/env bash
+# Installs named groups of pinned dependencies into the ignored folder .deps. A group that is already
+# there costs nothing, and two runs at once wait for each other.
+#
+#   libraries   what the build links; also a compiler, CMake and pkg-config where the machine lacks them
+#   mysql       MySQL 8.4; mysql-5.7, mysql-8.0 and mysql-9 are the other versions
+#   mariadb     the distribution's MariaDB server (needs root; without it those tests skip)
+#   kafka       Apache Kafka's jars, and Java where the machine lacks it
+#   maven       Maven and a JDK where the machine lacks them
+#   python      pytest, the Python clients, ruff and mypy
+#   linters     clang-format, clang-tidy and shellcheck
+#   fuzzer      clang with libFuzzer
+#   packaging   patchelf
+#
+# Programs come from conda-forge through micromamba, mamba or conda. With none of them on the PATH the
+# system's are used where they are new enough. Programs that the Makefile calls are linked into .deps/bin.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+mkdir -p "$root/.deps/bin" "$root/.deps/state"
+deps=$(cd "$root/.deps" && pwd -P)
+PATH=$deps/bin:$PATH
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+
+libraries=(librdkafka=2.14.1 mariadb-connector-c=3.4.8 simdjson=4.6.11 yaml=0.2.5 lua=5.5.0 libmicrohttpd=1.0.10
+    libcurl=8 libprotobuf=7.35.1 cmocka=2.0.1 openssl=3 zlib)
+llvm=19
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+fail() {
+    echo "deps: $*" >&2
+    exit 1
+}
+
+# Runs a noisy command, and shows its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || fail "$1 failed:"$'\n'"$output"
+}
+
+# once NAME RECIPE COMMAND...: runs COMMAND under NAME's lock, unless it has already succeeded with this RECIPE.
+once() {
+    local stamp=$deps/state/$1 recipe=$2
+    shift 2
+    (
+        flock 9
+        if [[ ! -f $stamp || $(<"$stamp") != "$recipe" ]]; then
+            echo "deps: installing ${stamp##*/}" >&2
+            rm -f "$stamp"
+            "$@" 9>&-
+            echo "$recipe" >"$stamp"
+        fi
+    ) 9>"$stamp.lock"
+}
+
+create_environment() {
+    local prefix=$deps/$1
+    shift
+    rm -rf "$prefix"
+    quietly flock "$deps/state/conda.lock" "$conda" create --yes --prefix "$prefix" \
+        --override-channels --channel conda-forge "$@"
+}
+
+# environment NAME PACKAGE...: each group is solved apart, because solved together they downgrade each other.
+environment() {
+    once "$1" "$deps ${*:2}" create_environment "$@"
+}
+
+# expose ENVIRONMENT PROGRAM [NAME]: makes the program callable as .deps/bin/NAME.
+expose() {
+    local link=$deps/bin/${3:-$2}
+    [[ $link -ef $deps/$1/bin/$2 ]] || ln -sf "../$1/bin/$2" "$link"
+}
+
+# supply PROGRAM PACKAGE: takes the program from conda-forge unless the machine has it.
+supply() {
+    have "$1" && return
+    [[ $conda ]] || fail "install $1, or put micromamba on the PATH."
+    environment "$1" "$2"
+    expose "$1" "$1"
+}
+
+# at_least MINIMUM VERSION
+at_least() {
+    [[ $2 ]] && printf '%s\n' "$1" "$2" | sort --check=quiet --version-sort
+}
+
+version_of() {
+    { "$@" 2>&1 || true; } | grep -oE '[0-9]+\.[0-9]+' | head -n 1 || true
+}
+
+group_compiler() {
+    at_least 11 "$(version_of "${CXX:-c++}" --version)" && have "${CC:-cc}" && return
+    [[ $conda ]] || fail "install gcc and g++ 11 or later, or put micromamba on the PATH."
+    environment compiler gcc=13 gxx=13
+    expose compiler gcc cc
+    expose compiler g++ c++
+}
+
+check_system_libraries() {
+    local missing=() module
+    for module in 'rdkafka >= 2.6.1' libmariadb 'simdjson >= 3' yaml-0.1 libmicrohttpd libcurl protobuf libcrypto; do
+        pkg-config --exists "$module" || missing+=("$module")
+    done
+    pkg-config --exists 'lua >= 5.4' || pkg-config --exists lua5.4 || pkg-config --exists lua5.5 || missing+=('lua >= 5.4')
+    ((${#missing[@]} == 0)) ||
+        fail "put micromamba on the PATH, or install the development packages of: $(IFS=,; echo "${missing[*]}")."
+}
+
+group_libraries() {
+    group_compiler
+    if ! at_least 3.20 "$(version_of cmake --version)"; then
+        [[ $conda ]] || fail "install CMake 3.20 or later, or put micromamba on the PATH."
+        environment cmake cmake
+        expose cmake cmake
+    fi
+    supply pkg-config pkg-config
+    if [[ $conda ]]; then
+        environment libraries "${libraries[@]}"
+    elif [[ ! -f $deps/state/libraries ]]; then
+        check_system_libraries
+    fi
+}
+
+group_mysql() {
+    local version=$1 package
+    case $version in
+    5.7) package=mysql=5.7 ;;
+    8.0 | 8.4 | 9) package=mysql-server=$version ;;
+    *) fail "there is no MySQL $version here: choose 5.7, 8.0, 8.4 or 9." ;;
+    esac
+    if [[ $conda ]]; then
+        environment "mysql-$version" "$package"
+    elif [[ ! -f $deps/state/mysql-$version && $(PATH=$PATH:/usr/sbin mysqld --version 2>&1) != *"Ver $version."* ]]; then
+        fail "install MySQL server $version, or put micromamba on the PATH."
+    fi
+}
+
+# Unpacking the server's package, instead of installing it, starts no service and creates no account.
+install_mariadb() {
+    export DEBIAN_FRONTEND=noninteractive
+    local apt=(apt-get --yes --no-install-recommends -o DPkg::Lock::Timeout=300)
+    quietly "${apt[@]}" update
+    quietly "${apt[@]}" install mariadb-server-core mariadb-client-core
+    rm -rf "$deps/mariadb"
+    mkdir "$deps/mariadb"
+    (cd "$deps/mariadb" && quietly apt-get download mariadb-server && dpkg-deb --extract ./*.deb . && rm ./*.deb)
+}
+
+group_mariadb() {
+    PATH=$PATH:/usr/sbin have mariadbd && return
+    if ((EUID == 0)) && have apt-get; then
+        rm -f "$deps/state/mariadb"
+        once mariadb unpacked install_mariadb
+    elif [[ ${CI:-} == true ]]; then
+        fail "install mariadb-server: CI must run the MariaDB tests."
+    else
+        echo "deps: the MariaDB tests will be skipped; install mariadb-server to run them." >&2
+    fi
+}
+
+group_java() {
+    at_least 17 "$(version_of javac -version)" && return
+    [[ $conda ]] || fail "install JDK 17 or later, or put micromamba on the PATH."
+    environment java openjdk=17
+    expose java java
+    expose java javac
+}
+
+group_maven() {
+    group_java
+    supply mvn maven
+}
+
+copy_kafka_jars() {
+    group_maven
+    rm -rf "$deps/kafka"
+    mkdir "$deps/kafka"
+    cp "$root/scripts/kafka-pom.xml" "$deps/kafka/pom.xml"
+    quietly mvn --quiet --batch-mode --file "$deps/kafka/pom.xml" -DoutputDirectory=libs -DincludeScope=runtime \
+        org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+}
+
+group_kafka() {
+    have java && [[ -f $deps/state/kafka ]] || group_java
+    once kafka "$(cksum <"$root/scripts/kafka-pom.xml")" copy_kafka_jars
+}
+
+install_python_packages() {
+    local python=python3
+    if ! python3 -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+        [[ $conda ]] || fail "install Python 3.11 or later with its venv module, or put micromamba on the PATH."
+        environment interpreter python=3.11
+        python=$deps/interpreter/bin/python3
+    fi
+    quietly "$python" -m venv "$deps/python"
+    quietly "$deps/python/bin/python" -m pip install --requirement "$root/scripts/requirements.txt"
+}
+
+group_python() {
+    once python "$deps $(cksum <"$root/scripts/requirements.txt")" install_python_packages
+}
+
+group_linters() {
+    if [[ $conda ]]; then
+        environment linters "clang-tools=$llvm" "clang=$llvm" "clangxx=$llvm" "compiler-rt=$llvm" shellcheck
+        expose linters clang-format
+        expose linters clang-tidy
+        expose linters shellcheck
+    elif ! { have clang-format && have clang-tidy && have shellcheck; }; then
+        fail "install clang-format, clang-tidy and shellcheck, or put micromamba on the PATH."
+    fi
+}
+
+group_fuzzer() {
+    if [[ $conda ]]; then
+        group_linters
+        expose linters clang
+        expose linters clang++
+    elif ! have clang++; then
+        fail "install clang with its libFuzzer runtime, or put micromamba on the PATH."
+    fi
+}
+
+(($# > 0)) || fail "name the groups to install; the top of $0 lists them."
+for group in "$@"; do
+    case $group in
+    libraries | mariadb | kafka | maven | python | linters | fuzzer) "group_$group" ;;
+    mysql) group_mysql 8.4 ;;
+    mysql-*) group_mysql "${group#mysql-}" ;;
+    packaging) supply patchelf patchelf ;;
+    *) fail "there is no group '$group'; the top of $0 lists them." ;;
+    esac
+done
