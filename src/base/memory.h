@@ -1,0 +1,24 @@
+/* Allocation that cannot fail, and the check that stops a broken program.
+ *
+ * Running out of memory ends the process. That is safe at any moment, since recovery expects a crash. */
+#ifndef LOCKSTEP_BASE_MEMORY_H
+#define LOCKSTEP_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* Stays on in releases: stopping is better than writing a wrong row. No input may trip one. */
+#define INVARIANT(condition) ((condition) ? (void)0 : invariant_broken(#condition, __FILE__, __LINE__))
+_Noreturn void invariant_broken(const char *condition, const char *file, int line);
+
+/* All are released with free(). memory_allocate zeroes; memory_resize does not. */
+__attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *memory_resize(void *memory, size_t count, size_t size);
+char *memory_copy_text(const char *text); /* NULL gives NULL. */
+
+/* Returns `items`, moved if need be, with room for `needed` items. Capacity doubles. */
+__attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity, size_t needed, size_t size);
+
+#endif

@@ -1,0 +1,63 @@
+#include "base/slice.h"
+
+static int lower(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+static bool is_space(char letter) {
+    return letter == ' ' || (letter >= '\t' && letter <= '\r');
+}
+
+bool slice_equal_fold(struct slice left, struct slice right) {
+    if (left.length != right.length) {
+        return false;
+    }
+    for (size_t i = 0; i < left.length; i++) {
+        if (lower(left.bytes[i]) != lower(right.bytes[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool slice_starts_with(struct slice slice, struct slice prefix) {
+    return slice.length >= prefix.length && slice_equal((struct slice){slice.bytes, prefix.length}, prefix);
+}
+
+struct slice slice_from(struct slice slice, size_t start) {
+    size_t skipped = start < slice.length ? start : slice.length;
+    return skipped == 0 ? slice : (struct slice){slice.bytes + skipped, slice.length - skipped};
+}
+
+struct slice slice_trim(struct slice slice) {
+    while (slice.length > 0 && is_space(slice.bytes[0])) {
+        slice = slice_from(slice, 1);
+    }
+    while (slice.length > 0 && is_space(slice.bytes[slice.length - 1])) {
+        slice.length--;
+    }
+    return slice;
+}
+
+bool slice_to_integer(struct slice slice, int64_t *integer) {
+    bool negative = slice.length > 0 && slice.bytes[0] == '-';
+    struct slice digits = slice_from(slice, negative ? 1 : 0);
+    int64_t total = 0;
+    for (size_t i = 0; i < digits.length; i++) {
+        int digit = digits.bytes[i] - '0';
+        if (digit < 0 || digit > 9 || __builtin_mul_overflow(total, 10, &total) ||
+            __builtin_add_overflow(total, negative ? -digit : digit, &total)) {
+            return false;
+        }
+    }
+    *integer = total;
+    return digits.length > 0;
+}
+
+uint64_t slice_hash(struct slice slice) {
+    uint64_t hash = 0xcbf29ce484222325U;
+    for (size_t i = 0; i < slice.length; i++) {
+        hash = (hash ^ (unsigned char)slice.bytes[i]) * 0x100000001b3U;
+    }
+    return hash;
+}

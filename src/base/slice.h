@@ -1,0 +1,39 @@
+/* Borrowed bytes with their length. They may hold NUL and need not end in one. */
+#ifndef LOCKSTEP_BASE_SLICE_H
+#define LOCKSTEP_BASE_SLICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct slice {
+    const char *bytes; /* NULL means "no value", which differs from empty. */
+    size_t length;
+};
+
+#define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+/* For "%.*s". */
+#define SLICE_ARGS(slice) (int)(slice).length, ((slice).bytes != NULL ? (slice).bytes : "")
+
+static inline struct slice slice_of(const char *text) {
+    struct slice slice = {text, text != NULL ? strlen(text) : 0};
+    return slice;
+}
+
+static inline bool slice_equal(struct slice left, struct slice right) {
+    return left.length == right.length && (left.length == 0 || memcmp(left.bytes, right.bytes, left.length) == 0);
+}
+
+bool slice_equal_fold(struct slice left, struct slice right); /* Ignores the case of ASCII letters. */
+bool slice_starts_with(struct slice slice, struct slice prefix);
+struct slice slice_from(struct slice slice, size_t start); /* Empty when `start` is past the end. */
+struct slice slice_trim(struct slice slice);               /* Of ASCII white space. */
+
+/* A whole decimal integer with an optional minus, and nothing else. */
+bool slice_to_integer(struct slice slice, int64_t *integer);
+
+/* 64-bit FNV-1a. Stored names are made from it, so it never changes. */
+uint64_t slice_hash(struct slice slice);
+
+#endif

@@ -1,0 +1,65 @@
+/* One session with a server, used by one thread at a time.
+ *
+ * It never reconnects: after ERROR_UNKNOWN every call fails. Each session is in autocommit, READ COMMITTED, utf8mb4, UTC
+ * and a strict sql_mode of our own, with short lock waits, and an UPDATE reports the rows that it matched. Every wait is
+ * bounded. Errors carry the server's number in `code` and are sorted into the kinds of base/error.h. */
+#ifndef LOCKSTEP_MYSQL_CONNECTION_H
+#define LOCKSTEP_MYSQL_CONNECTION_H
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "mysql/url.h"
+
+/* The server ends a session that has been silent for this long, which frees a frozen process's locks. */
+enum { CONNECTION_IDLE_LIMIT_MS = 60000 };
+
+struct connection;
+
+struct connection_options {
+    bool create_database;      /* Make the URL's database if it is missing. */
+    bool allow_read_only;      /* Otherwise a read-only host is passed over, and none left is ERROR_UNAVAILABLE. */
+    const atomic_bool *cancel; /* Borrowed, or NULL. Once true, any wait ends within 100 ms as ERROR_UNKNOWN. */
+};
+
+struct server_facts {
+    bool is_mariadb;
+    int version; /* 80402 for 8.4.2. */
+    size_t max_packet_bytes;
+    bool local_infile;
+    bool log_bin;
+};
+
+/* A whole result in text form. NULL has NULL bytes; other values are followed by a NUL. A zeroed struct is empty. */
+struct rows {
+    struct arena arena;
+    struct slice *values;
+    size_t row_count;
+    size_t column_count;
+};
+
+/* Borrows `url`. Tries its hosts in order and takes the first writable one. */
+struct connection *connection_open(const struct url *url, struct connection_options options, struct error *err);
+void connection_close(struct connection *connection);
+
+const struct url *connection_url(const struct connection *connection);
+const struct server_facts *connection_server(const struct connection *connection);
+bool connection_is_broken(const struct connection *connection);
+
+/* Until it is set to 0, waits end at this steady time, as ERROR_UNKNOWN. Without one, each statement has 30 s. */
+void connection_set_deadline(struct connection *connection, int64_t deadline_ms);
+
+/* In `format`: %s is a C string as a quoted literal (NULL gives NULL), %t a struct slice as text, %b a struct slice as
+ * binary, %n a C string as a quoted name, %d an int64_t, %r a C string of SQL that we wrote, and %% a percent sign. */
+void sql_append(struct buffer *sql, const char *format, ...);
+bool connection_execute(struct connection *connection, struct error *err, const char *format, ...);
+bool connection_query(struct connection *connection, struct rows *rows, struct error *err, const char *format, ...);
+uint64_t connection_affected_rows(const struct connection *connection);
+uint64_t connection_insert_id(const struct connection *connection);
+
+struct slice rows_value(const struct rows *rows, size_t row, size_t column);
+const char *rows_text(const struct rows *rows, size_t row, size_t column); /* "" for NULL. */
+int64_t rows_integer(const struct rows *rows, size_t row, size_t column);  /* 0 for NULL. */
+void rows_release(struct rows *rows); /* A query replaces what `rows` held, so one release at the end is enough. */
+
+#endif

@@ -1,0 +1,46 @@
+/* From records to rows: decodes, transforms, routes and converts them for all of a job's sinks.
+ *
+ * Each writer has its own. pipeline_add may run on the reading thread while the writing thread writes an earlier batch.
+ * Everything else is called with the reader stopped and every batch reset. */
+#ifndef LOCKSTEP_SINK_PIPELINE_H
+#define LOCKSTEP_SINK_PIPELINE_H
+
+#include "mysql/connection.h"
+#include "sink/batch.h"
+
+struct pipeline;
+
+/* Borrows `job`. Touches no server. Fails with ERROR_SETUP. */
+struct pipeline *pipeline_create(const struct job *job, struct error *err);
+void pipeline_destroy(struct pipeline *pipeline);
+
+/* Where one sink writes. Sinks on one server share a connection, whose own database may be another. */
+struct sink_site {
+    struct connection *connection;
+    const struct url *url;
+};
+
+struct pipeline_options {
+    bool is_xa;
+    bool is_read_only; /* For commands that only look: nothing is made, altered or written. */
+};
+
+/* Reads the tables' definitions and checks engines, keys, statements and grants, so that a wrong set-up shows before any
+ * record does. `sites` has one entry for each of the job's sinks; all is borrowed until pipeline_close. */
+bool pipeline_open(struct pipeline *pipeline, const struct sink_site *sites, struct pipeline_options options,
+                   struct error *err);
+void pipeline_close(struct pipeline *pipeline); /* Harmless when it is not open. */
+
+/* Copies the record into the batch, with its rows for every sink or for none. A bad record is added with its problem,
+ * and that is a success. On failure nothing was added: ERROR_STALE asks for pipeline_adapt; ERROR_DECISION stops the job;
+ * after any other kind, offer the record again later. */
+bool pipeline_add(struct pipeline *pipeline, struct batch *batch, const struct record *record, struct error *err);
+
+/* After ERROR_STALE from adding or writing, outside any transaction: makes or extends the tables that the last record
+ * offered needs, and reads all definitions again. The records since the last checkpoint must then be added again. */
+bool pipeline_adapt(struct pipeline *pipeline, struct error *err);
+
+/* Whether a sink runs a statement, such as CALL, that could end a plain transaction. */
+bool pipeline_may_commit(const struct pipeline *pipeline);
+
+#endif
