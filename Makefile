@@ -12,7 +12,7 @@ DEPS := scripts/deps.sh
 BUILD := JOBS=$(JOBS) scripts/build.sh
 
 .NOTPARALLEL:
-.PHONY: release faults asan tsan unit fuzz format format-all tidy lint clean help
+.PHONY: release faults asan tsan unit fuzz e2e format format-all tidy lint clean help
 
 release: ## The optimised program, build/lockstep (the default)
 	@$(BUILD) release lockstep
@@ -27,6 +27,11 @@ unit: ## Unit tests under ASan and UBSan; T=test_json runs one
 fuzz: ## A short seeded run of each fuzzer; T=fuzz_json runs one, SECONDS_EACH=60 explores
 	@$(BUILD) fuzz $(or $(T),fuzz_programs)
 	@JOBS=$(JOBS) scripts/fuzz.sh $(T)
+
+e2e: ## End-to-end tests of one VARIANT (default faults); ARGS go to pytest
+	@$(BUILD) $(VARIANT) lockstep
+	@$(DEPS) python
+	$(PYTHON) -m pytest --variant $(VARIANT) $(ARGS)
 
 format: ## Format the files that differ from the upstream branch
 	@scripts/lint.sh format-changed

@@ -14,7 +14,7 @@ scripts/deps.sh libraries
 if [[ $variant == fuzz ]]; then
     scripts/deps.sh fuzzer
     # conda-forge's clang would otherwise compile against its own, older C library.
-    options+=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_SYSROOT=/)
+    options+=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_{C,CXX}_FLAGS=--sysroot=/)
 else
     options+=(-DLOCKSTEP_WERROR="${WERROR:-ON}")
 fi

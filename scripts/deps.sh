@@ -139,22 +139,19 @@ group_mysql() {
     fi
 }
 
-# Unpacking the server's package, instead of installing it, starts no service and creates no account.
+# The "core" packages hold the programs alone: they start no service and create no account.
 install_mariadb() {
     export DEBIAN_FRONTEND=noninteractive
     local apt=(apt-get --yes --no-install-recommends -o DPkg::Lock::Timeout=300)
     quietly "${apt[@]}" update
     quietly "${apt[@]}" install mariadb-server-core mariadb-client-core
-    rm -rf "$deps/mariadb"
-    mkdir "$deps/mariadb"
-    (cd "$deps/mariadb" && quietly apt-get download mariadb-server && dpkg-deb --extract ./*.deb . && rm ./*.deb)
 }
 
 group_mariadb() {
     PATH=$PATH:/usr/sbin have mariadbd && return
     if ((EUID == 0)) && have apt-get; then
         rm -f "$deps/state/mariadb"
-        once mariadb unpacked install_mariadb
+        once mariadb apt install_mariadb
     elif [[ ${CI:-} == true ]]; then
         fail "install mariadb-server: CI must run the MariaDB tests."
     else
