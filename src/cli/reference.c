@@ -1,0 +1,41 @@
+/* lockstep reference: documents and scripts made from the tables of commands and settings. */
+#include "cli/help.h"
+
+static const struct {
+    const char *name;
+    void (*write)(struct buffer *out);
+} documents[] = {
+    {"man", help_write_man_page},
+    {"bash", completion_write_bash},
+    {"zsh", completion_write_zsh},
+    {"fish", completion_write_fish},
+};
+
+static int print_document(const struct invocation *call) {
+    struct buffer out = {0};
+    for (size_t i = 0; i < COUNT_OF(documents); i++) {
+        if (strcmp(documents[i].name, call->command->name) == 0) {
+            documents[i].write(&out);
+        }
+    }
+    command_print(&out);
+    return EXIT_DONE;
+}
+
+#define DOCUMENT(word, what, then)                                                                                     \
+    &(const struct command) {                                                                                          \
+        .name = (word), .summary = (what), .example = "lockstep reference " word then, .run = print_document           \
+    }
+
+const struct command reference_command = {
+    .name = "reference",
+    .summary = "Print the settings reference, a JSON Schema, the man page or shell completions",
+    .subcommands =
+        (const struct command *const[]){
+            DOCUMENT("man", "Print the man page", " | man -l -"),
+            DOCUMENT("bash", "Print completions for bash", " > ~/.local/share/bash-completion/completions/lockstep"),
+            DOCUMENT("zsh", "Print completions for zsh", " > ~/.zfunc/_lockstep"),
+            DOCUMENT("fish", "Print completions for fish", " > ~/.config/fish/completions/lockstep.fish"),
+            NULL,
+        },
+};
