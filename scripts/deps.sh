@@ -10,7 +10,7 @@
 #   python      pytest, the Python clients, ruff and mypy
 #   linters     clang-format, clang-tidy and shellcheck
 #   fuzzer      clang with libFuzzer
-#   packaging   patchelf
+#   browser     the distribution's Chromium, for the status page's tests (needs root, like mariadb)
 #
 # Programs come from conda-forge through micromamba, mamba or conda. With none of them on the PATH the
 # system's are used where they are new enough. Programs that the Makefile calls are linked into .deps/bin.
@@ -139,23 +139,22 @@ group_mysql() {
     fi
 }
 
-# The "core" packages hold the programs alone: they start no service and create no account.
-install_mariadb() {
-    export DEBIAN_FRONTEND=noninteractive
-    local apt=(apt-get --yes --no-install-recommends -o DPkg::Lock::Timeout=300)
-    quietly "${apt[@]}" update
-    quietly "${apt[@]}" install mariadb-server-core mariadb-client-core
+apt_install() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get --yes --no-install-recommends -o DPkg::Lock::Timeout=300)
+    echo "deps: installing $*" >&2
+    quietly flock "$deps/state/apt.lock" "${apt[@]}" update
+    quietly flock "$deps/state/apt.lock" "${apt[@]}" install "$@"
 }
 
-group_mariadb() {
-    PATH=$PATH:/usr/sbin have mariadbd && return
+# from_distribution PROGRAM PACKAGE...: for what conda-forge lacks. Its tests skip without it, except in CI.
+from_distribution() {
+    PATH=$PATH:/usr/sbin have "$1" && return
     if ((EUID == 0)) && have apt-get; then
-        rm -f "$deps/state/mariadb"
-        once mariadb apt install_mariadb
+        apt_install "${@:2}"
     elif [[ ${CI:-} == true ]]; then
-        fail "install mariadb-server: CI must run the MariaDB tests."
+        fail "install ${*:2}: CI must run the tests that need $1."
     else
-        echo "deps: the MariaDB tests will be skipped; install mariadb-server to run them." >&2
+        echo "deps: the tests that need $1 will be skipped; install ${*:2} to run them." >&2
     fi
 }
 
@@ -225,10 +224,12 @@ group_fuzzer() {
 (($# > 0)) || fail "name the groups to install; the top of $0 lists them."
 for group in "$@"; do
     case $group in
-    libraries | mariadb | kafka | maven | python | linters | fuzzer) "group_$group" ;;
+    libraries | kafka | maven | python | linters | fuzzer) "group_$group" ;;
     mysql) group_mysql 8.4 ;;
     mysql-*) group_mysql "${group#mysql-}" ;;
-    packaging) supply patchelf patchelf ;;
+    # The "core" packages hold the programs alone: they start no service and create no account.
+    mariadb) from_distribution mariadbd mariadb-server-core mariadb-client-core ;;
+    browser) from_distribution chromium chromium ;;
     *) fail "there is no group '$group'; the top of $0 lists them." ;;
     esac
 done

@@ -11,7 +11,11 @@ PATH=$PWD/.deps/bin:$PWD/.deps/python/bin:$PATH
 scripts/deps.sh linters python
 
 all_files() {
-    git ls-files --cached --others --exclude-standard -- "$@"
+    if [[ -e .git ]]; then
+        git ls-files --cached --others --exclude-standard -- "$@"
+    else
+        find "${@:-.}" \( -name .deps -o -name build \) -prune -o -type f -print | sed 's|^\./||'
+    fi
 }
 
 changed_files() {

@@ -15,7 +15,8 @@ def enter_test_environment() -> None:
     environment = ROOT / ".deps/python"
     if Path(sys.prefix).resolve() != environment.resolve():
         subprocess.run([ROOT / "scripts/deps.sh", "python"], check=True)
-        os.execv(environment / "bin/python", [environment / "bin/python", __file__, *sys.argv[1:]])
+        python = str(environment / "bin/python")
+        os.execv(python, [python, __file__, *sys.argv[1:]])
     sys.path.insert(0, str(ROOT / "tests"))
 
 
