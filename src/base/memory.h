@@ -11,7 +11,7 @@
 
 /* Stays on in releases: stopping is better than writing a wrong row. No input may trip one. */
 #define INVARIANT(condition) ((condition) ? (void)0 : invariant_broken(#condition, __FILE__, __LINE__))
-_Noreturn void invariant_broken(const char *condition, const char *file, int line);
+__attribute__((noreturn)) void invariant_broken(const char *condition, const char *file, int line);
 
 /* All are released with free(). memory_allocate zeroes; memory_resize does not. */
 __attribute__((returns_nonnull)) void *memory_allocate(size_t count, size_t size);

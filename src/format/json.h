@@ -11,7 +11,7 @@
 /* Exactly one document of any kind. The result lives in `arena` and points into `text`. NULL sets `err`. */
 struct value *json_parse(struct slice text, struct arena *arena, struct error *err);
 
-/* One document, or several that each start on a new line, chained by `next`. A byte-order mark may come first. */
+/* One document, or several with a line each, chained by `next`. A byte-order mark may come first. */
 struct value *json_parse_lines(struct slice text, struct arena *arena, struct error *err);
 
 /* Whether `text` is a JSON number and nothing else. */

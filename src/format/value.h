@@ -57,6 +57,7 @@ static inline void value_append(struct value *parent, struct value *child) {
 
 struct value *value_of_text(struct arena *arena, enum value_kind kind, struct slice text); /* Borrows `text`. */
 struct value *value_of_integer(struct arena *arena, int64_t integer);
+struct value *value_of_unsigned(struct arena *arena, uint64_t integer);
 struct value *value_of_double(struct arena *arena, double real);
 struct value *value_of_float(struct arena *arena, float real);
 /* A big-endian two's complement integer times 10 to the minus `scale`; NULL past the limit on digits. */
@@ -66,6 +67,10 @@ struct value *value_of_epoch(struct arena *arena, enum value_kind kind, int64_t 
 
 /* By exact name. NULL if `object` is NULL, is no object, or lacks it. */
 const struct value *value_member(const struct value *object, struct slice name);
+struct slice value_member_text(const struct value *object, struct slice name); /* No value unless it is text. */
+
+/* Gives `value` the kind and content of another. It keeps its name, its place and its `sql_type`. */
+void value_replace(struct value *value, const struct value *content);
 
 /* Numbers keep their digits, bytes become base64, and times ISO 8601. */
 void value_write_json(const struct value *value, struct buffer *out);
