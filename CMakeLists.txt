@@ -38,9 +38,7 @@ function(lockstep_program name source)
     set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()
 
-file(GLOB main CONFIGURE_DEPENDS src/cli/main.c)
-if(main)
-    lockstep_program(lockstep ${main})
-endif()
+lockstep_program(lockstep src/cli/main.c)
 
+include(cmake/Install.cmake)
 include(cmake/Tests.cmake)
