@@ -23,6 +23,9 @@ bool time_text_read(struct slice text, struct time_text *time);
 /* By a format in the manner of strptime, such as "%d/%m/%Y %H:%M". */
 bool time_text_read_format(struct slice text, const char *format, struct time_text *time);
 
+/* An offset alone: +08:00, -0330, +8, Z, UTC or GMT+2. */
+bool time_text_read_offset(struct slice text, int32_t *offset_seconds);
+
 /* ERROR_SETUP unless time_text_read_format knows every directive in `format`. */
 bool time_text_check_format(const char *format, struct error *err);
 

@@ -16,11 +16,13 @@ int32_t zone_offset_at(const struct zone *zone, int64_t utc_seconds);
 
 enum zone_match {
     ZONE_ONCE,
-    ZONE_SKIPPED,  /* Clocks jumped over it. The result uses the offset before the jump. */
-    ZONE_REPEATED, /* Clocks showed it twice. The result is the first. */
+    ZONE_SKIPPED,  /* Clocks jumped over it. */
+    ZONE_REPEATED, /* Clocks showed it twice. */
 };
 
-/* When the zone's clocks showed `local_seconds`. */
+/* When the zone's clocks showed `local_seconds`. Around a change of the clocks, the first reads it by the offset before
+ * the change, and the second by the offset after. */
 enum zone_match zone_to_utc(const struct zone *zone, int64_t local_seconds, int64_t *utc_seconds);
+enum zone_match zone_to_utc_after(const struct zone *zone, int64_t local_seconds, int64_t *utc_seconds);
 
 #endif
