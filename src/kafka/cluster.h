@@ -1,5 +1,6 @@
-/* Questions to the brokers. It joins no group and moves nothing. Any thread may ask, and each answer takes at most a few
- * seconds. Brokers that cannot be reached are ERROR_UNAVAILABLE; a refused login or a missing topic is ERROR_SETUP. */
+/* Questions to the brokers. It joins no group and moves nothing. Any thread may ask, and each answer takes at most a
+ * few seconds. Brokers that cannot be reached are ERROR_UNAVAILABLE; a refused login or a missing topic is ERROR_SETUP.
+ */
 #ifndef LOCKSTEP_KAFKA_CLUSTER_H
 #define LOCKSTEP_KAFKA_CLUSTER_H
 
@@ -15,6 +16,9 @@ void cluster_destroy(struct cluster *cluster);
 /* Replaces `partitions` with those of the job's topics or pattern, sorted, with their topic ids. */
 bool cluster_partitions(struct cluster *cluster, struct positions *partitions, struct error *err);
 
+/* Whether the job's topics or pattern include this name. It asks no broker. */
+bool cluster_reads_topic(const struct cluster *cluster, const char *topic);
+
 /* Each sets next_offset on all of `partitions`. The end is the last stable offset; a time after the last record gives
  * the end; a partition for which the group has no offset gets -1. */
 bool cluster_first_offsets(struct cluster *cluster, struct positions *partitions, struct error *err);
@@ -22,8 +26,13 @@ bool cluster_end_offsets(struct cluster *cluster, struct positions *partitions, 
 bool cluster_offsets_at(struct cluster *cluster, int64_t time_ms, struct positions *partitions, struct error *err);
 bool cluster_group_offsets(struct cluster *cluster, const char *group, struct positions *partitions, struct error *err);
 
-/* One round trip, never from a cache. ERROR_DECISION if a topic now has another id than the one in `partitions`; a topic
- * that is gone is ERROR_SETUP. */
+/* One round trip, never from a cache. ERROR_DECISION if a topic now has another id than the one in `partitions`; a
+ * topic that is gone is ERROR_SETUP. */
 bool cluster_verify_topics(struct cluster *cluster, const struct positions *partitions, struct error *err);
+
+/* Removes the partitions that a member of `group` has been given. During a rebalance `is_settled` is false, and what
+ * remains means nothing. */
+bool cluster_drop_assigned(struct cluster *cluster, const char *group, struct positions *partitions, bool *is_settled,
+                           struct error *err);
 
 #endif

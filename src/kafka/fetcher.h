@@ -14,6 +14,7 @@ enum fetch_kind {
     FETCH_FAILED, /* ERROR_DECISION, with the exact range, when history is lost. Assign again before reading on. */
 };
 
+/* FETCH_END sets record.leader_epoch too. Whoever moves a position to its offset must take that epoch with it. */
 struct fetch {
     size_t index;         /* Of the partition, in the list that was assigned. */
     struct record record; /* Valid until the next call. */
@@ -22,6 +23,9 @@ struct fetch {
 /* Borrows both. */
 struct fetcher *fetcher_create(const struct kafka_settings *settings, struct cluster *cluster, struct error *err);
 void fetcher_destroy(struct fetcher *fetcher);
+
+/* Records come without their headers from now on, which spares the library an allocation for each. */
+void fetcher_skip_headers(struct fetcher *fetcher);
 
 /* Forgets all that was fetched, and reads `partitions` (perhaps none) from their next_offset, checking leader epochs.
  * Offsets only rise from there: nothing comes twice, and nothing is passed over. */

@@ -17,10 +17,13 @@ typedef void member_listener(void *context, const struct positions *share, bool 
 struct member *member_create(const struct kafka_settings *settings, struct cluster *cluster, const char *instance_id,
                              member_listener *listener, void *context, struct error *err);
 
-/* Serves the group, and joins again when partitions or topics have appeared that nobody was given. False means that this
- * member is finished: ERROR_FENCED when another process took its instance id, otherwise ERROR_SETUP or
+/* Serves the group, and joins again when partitions or topics have appeared that nobody was given. False means that
+ * this member is finished: ERROR_FENCED when another process took its instance id, otherwise ERROR_SETUP or
  * ERROR_UNAVAILABLE. */
 bool member_poll(struct member *member, int timeout_ms, struct error *err);
+
+/* Ends the wait in member_poll. It may come from any thread. */
+void member_wake(struct member *member);
 
 /* Copies offsets to the group, for lag tools, without waiting. One that fails is sent again later. */
 void member_publish(struct member *member, const struct positions *offsets);

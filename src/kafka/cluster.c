@@ -1,0 +1,219 @@
+/* The cluster's topics, their partitions and their ids. offsets.c has the questions about offsets. */
+#include "kafka/cluster.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "kafka/request.h"
+
+struct cluster {
+    const struct kafka_settings *settings;
+    struct client *client;
+    bool has_pattern;
+    regex_t pattern;
+};
+
+/* As in Java, the whole name must match; as in librdkafka, a pattern that opens with ^ need only match the start. */
+static bool compile_pattern(struct cluster *cluster, const char *pattern, struct error *err) {
+    struct buffer posix = {0};
+    bool in_brackets = false;
+    buffer_append_text(&posix, "^(");
+    for (const char *next = pattern; *next != '\0'; next++) {
+        if (next[0] == '\\' && (next[1] == 'd' || next[1] == 'w')) {
+            buffer_format(&posix, in_brackets ? "%s" : "[%s]", *++next == 'd' ? "0-9" : "A-Za-z0-9_");
+        } else if (next[0] == '\\' && next[1] != '\0') {
+            buffer_append(&posix, (struct slice){next++, 2});
+        } else {
+            in_brackets = *next == '[' || (in_brackets && *next != ']');
+            buffer_append_byte(&posix, *next);
+        }
+    }
+    buffer_append_text(&posix, pattern[0] == '^' ? ")" : ")$");
+    int code = regcomp(&cluster->pattern, buffer_text(&posix), REG_EXTENDED | REG_NOSUB);
+    buffer_release(&posix);
+    cluster->has_pattern = code == 0;
+    if (code != 0) {
+        char reason[128];
+        regerror(code, &cluster->pattern, reason, sizeof reason);
+        return error_set(err, ERROR_SETUP, "kafka.topic_pattern is not a POSIX extended regular expression: %s",
+                         reason);
+    }
+    return true;
+}
+
+struct cluster *cluster_create(const struct kafka_settings *settings, struct error *err) {
+    struct cluster *cluster = memory_allocate(1, sizeof *cluster);
+    cluster->settings = settings;
+    if (settings->topic_pattern == NULL || compile_pattern(cluster, settings->topic_pattern, err)) {
+        cluster->client = client_create(settings, ROLE_CLUSTER, NULL, err);
+    }
+    if (cluster->client == NULL) {
+        cluster_destroy(cluster);
+        return NULL;
+    }
+    return cluster;
+}
+
+void cluster_destroy(struct cluster *cluster) {
+    if (cluster == NULL) {
+        return;
+    }
+    client_destroy(cluster->client);
+    if (cluster->has_pattern) {
+        regfree(&cluster->pattern);
+    }
+    free(cluster);
+}
+
+struct client *cluster_client(const struct cluster *cluster) {
+    return cluster->client;
+}
+
+bool cluster_reads_topic(const struct cluster *cluster, const char *topic) {
+    if (cluster->has_pattern) {
+        bool is_internal = slice_starts_with(slice_of(topic), SLICE("__"));
+        return !is_internal && regexec(&cluster->pattern, topic, 0, NULL, 0) == 0;
+    }
+    for (size_t i = 0; i < cluster->settings->topics.count; i++) {
+        if (strcmp(cluster->settings->topics.items[i], topic) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Borrows `name`. The list has room for it. */
+static void add_once(struct text_list *names, const char *name) {
+    for (size_t i = names->count; i > 0; i--) {
+        if (strcmp(names->items[i - 1], name) == 0) {
+            return;
+        }
+    }
+    names->items[names->count++] = name;
+}
+
+/* In the form that Kafka's own tools print. */
+static void format_topic_id(const rd_kafka_Uuid_t *id, char out[TOPIC_ID_SIZE]) {
+    bool is_known = rd_kafka_Uuid_most_significant_bits(id) != 0 || rd_kafka_Uuid_least_significant_bits(id) != 0;
+    text_copy(out, TOPIC_ID_SIZE, slice_of(is_known ? rd_kafka_Uuid_base64str(id) : ""));
+    for (char *next = out; *next != '\0'; next++) {
+        if (*next == '+' || *next == '/') {
+            *next = *next == '+' ? '-' : '_';
+        }
+    }
+}
+
+static bool add_partitions(struct cluster *cluster, const rd_kafka_TopicDescription_t *topic, bool may_be_missing,
+                           struct positions *partitions, struct error *err) {
+    const char *name = rd_kafka_TopicDescription_name(topic);
+    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_TopicDescription_error(topic));
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION) {
+        return may_be_missing ||
+               error_set(err, ERROR_SETUP, "the topic \"%s\" does not exist at %s. Create it, or correct its name",
+                         name, cluster->settings->brokers);
+    }
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        client_fail(cluster->client, code, "get its partitions", err);
+        return error_prefix(err, "topic %s", name);
+    }
+    size_t count = 0;
+    const rd_kafka_TopicPartitionInfo_t **infos = rd_kafka_TopicDescription_partitions(topic, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct position *position = positions_add(partitions, name, rd_kafka_TopicPartitionInfo_partition(infos[i]));
+        format_topic_id(rd_kafka_TopicDescription_topic_id(topic), position->topic_id);
+    }
+    return true;
+}
+
+static bool describe(struct cluster *cluster, const struct text_list *names, bool may_be_missing,
+                     struct positions *partitions, struct error *err) {
+    if (names->count == 0) {
+        return true;
+    }
+    struct request request = request_begin(cluster->client);
+    rd_kafka_TopicCollection_t *collection = rd_kafka_TopicCollection_of_topic_names(names->items, names->count);
+    rd_kafka_DescribeTopics(request.handle, collection, request.options, request.queue);
+    rd_kafka_TopicCollection_destroy(collection);
+    rd_kafka_event_t *answer = request_finish(&request, "get the topics", err);
+    if (answer == NULL) {
+        return false;
+    }
+    size_t count = 0;
+    const rd_kafka_TopicDescription_t **topics =
+        rd_kafka_DescribeTopics_result_topics(rd_kafka_event_DescribeTopics_result(answer), &count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = add_partitions(cluster, topics[i], may_be_missing, partitions, err);
+    }
+    rd_kafka_event_destroy(answer);
+    return ok;
+}
+
+static bool describe_matches(struct cluster *cluster, struct positions *partitions, struct error *err) {
+    const rd_kafka_metadata_t *metadata = NULL;
+    rd_kafka_resp_err_t code =
+        rd_kafka_metadata(client_handle(cluster->client), 1, NULL, &metadata, REQUEST_TIMEOUT_MS);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return client_fail(cluster->client, code, "get the topics", err);
+    }
+    struct text_list names = {memory_allocate((size_t)metadata->topic_cnt + 1, sizeof *names.items), 0};
+    for (int i = 0; i < metadata->topic_cnt; i++) {
+        if (cluster_reads_topic(cluster, metadata->topics[i].topic)) {
+            add_once(&names, metadata->topics[i].topic);
+        }
+    }
+    bool ok = describe(cluster, &names, true, partitions, err);
+    free(names.items);
+    rd_kafka_metadata_destroy(metadata);
+    return ok;
+}
+
+static bool describe_listed(struct cluster *cluster, struct positions *partitions, struct error *err) {
+    const struct text_list *listed = &cluster->settings->topics;
+    struct text_list names = {memory_allocate(listed->count + 1, sizeof *names.items), 0};
+    for (size_t i = 0; i < listed->count; i++) {
+        add_once(&names, listed->items[i]);
+    }
+    bool ok = describe(cluster, &names, false, partitions, err);
+    free(names.items);
+    return ok;
+}
+
+bool cluster_partitions(struct cluster *cluster, struct positions *partitions, struct error *err) {
+    partitions->count = 0;
+    bool ok =
+        cluster->has_pattern ? describe_matches(cluster, partitions, err) : describe_listed(cluster, partitions, err);
+    positions_sort(partitions);
+    return ok;
+}
+
+static bool is_same_topic(const struct position *known, const struct positions *current, struct error *err) {
+    const struct position *now = positions_find(current, known->topic, 0);
+    if (now == NULL) {
+        return error_set(err, ERROR_UNAVAILABLE, "Kafka lists no partitions of the topic %s", known->topic);
+    }
+    if (known->topic_id[0] == '\0' || now->topic_id[0] == '\0' || strcmp(known->topic_id, now->topic_id) == 0) {
+        return true;
+    }
+    return error_set(err, ERROR_DECISION,
+                     "the topic %s was deleted and re-created (its id was %s and is now %s), so offset %lld of "
+                     "partition %d belongs to a log that is gone, with whatever followed it. Choose where to read the "
+                     "new topic from with `lockstep offsets set`",
+                     known->topic, known->topic_id, now->topic_id, (long long)known->next_offset, known->partition);
+}
+
+bool cluster_verify_topics(struct cluster *cluster, const struct positions *partitions, struct error *err) {
+    struct text_list names = {memory_allocate(partitions->count + 1, sizeof *names.items), 0};
+    for (size_t i = 0; i < partitions->count; i++) {
+        add_once(&names, partitions->items[i].topic);
+    }
+    struct positions current = {0};
+    bool ok = describe(cluster, &names, false, &current, err);
+    for (size_t i = 0; ok && i < partitions->count; i++) {
+        ok = is_same_topic(&partitions->items[i], &current, err);
+    }
+    positions_release(&current);
+    free(names.items);
+    return ok;
+}

@@ -1,0 +1,40 @@
+#include "kafka/request.h"
+
+#include "base/clock.h"
+
+/* A first address may be down while the next one works, so "all down" is believed only after a while. */
+enum {
+    LOOK_EVERY_MS = 50,
+    PATIENCE_MS = 1500
+};
+
+struct request request_begin(struct client *client) {
+    rd_kafka_t *handle = client_handle(client);
+    struct request request = {client, handle, rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY),
+                              rd_kafka_queue_new(handle)};
+    char reason[128];
+    rd_kafka_AdminOptions_set_request_timeout(request.options, REQUEST_TIMEOUT_MS, reason, sizeof reason);
+    return request;
+}
+
+rd_kafka_event_t *request_finish(struct request *request, const char *action, struct error *err) {
+    int64_t start_ms = clock_steady_ms();
+    rd_kafka_event_t *answer = NULL;
+    for (bool is_hopeless = false; answer == NULL && !is_hopeless;) {
+        answer = rd_kafka_queue_poll(request->queue, LOOK_EVERY_MS);
+        int64_t waited_ms = clock_steady_ms() - start_ms;
+        bool is_down = waited_ms > PATIENCE_MS && client_is_down_since(request->client, start_ms + PATIENCE_MS / 2);
+        is_hopeless = is_down || waited_ms > REQUEST_TIMEOUT_MS || client_is_refused(request->client, err);
+    }
+    rd_kafka_AdminOptions_destroy(request->options);
+    rd_kafka_queue_destroy(request->queue);
+
+    rd_kafka_resp_err_t code = answer != NULL ? rd_kafka_event_error(answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        rd_kafka_event_destroy(answer);
+        client_fail(request->client, code, action, err);
+        return NULL;
+    }
+    client_note_answer(request->client);
+    return answer;
+}

@@ -1,0 +1,29 @@
+/* One request of librdkafka's admin interface, with a bounded wait that ends early when it cannot succeed. Private to
+ * this folder. */
+#ifndef LOCKSTEP_KAFKA_REQUEST_H
+#define LOCKSTEP_KAFKA_REQUEST_H
+
+#include "kafka/client.h"
+
+enum {
+    REQUEST_TIMEOUT_MS = 5000
+};
+
+struct request {
+    struct client *client;
+    rd_kafka_t *handle;
+    rd_kafka_AdminOptions_t *options;
+    rd_kafka_queue_t *queue;
+};
+
+/* Send the request with these fields, and then call request_finish. */
+struct request request_begin(struct client *client);
+
+/* Releases the request. The caller destroys the answer; NULL sets `err`. `action` reads after "cannot". */
+rd_kafka_event_t *request_finish(struct request *request, const char *action, struct error *err);
+
+/* For the other files of this folder that ask through a cluster. */
+struct cluster;
+struct client *cluster_client(const struct cluster *cluster);
+
+#endif
