@@ -25,12 +25,11 @@ fi
 mkdir -p "$folder"
 exec 9>"$folder.lock"
 flock 9
-if [[ $# == 0 || ! -f $folder/compile_commands.json || -n ${WERROR:-} ]]; then
+# Ninja's own check for new sources comes too late for a target that is itself new, so it is asked first.
+if [[ $# == 0 || -n ${WERROR:-} || ! -f $folder/build.ninja ]] || ! ninja -C "$folder" build.ninja >/dev/null; then
     cmake -S . -B "$folder" "${options[@]}" --log-level=WARNING >/dev/null
 fi
 if (($# > 0)); then
-    # A target whose source is new is unknown until the folders have been searched again.
-    [[ ! -f $folder/build.ninja ]] || ninja -C "$folder" build.ninja >"$folder.log" || cat "$folder.log"
     cmake --build "$folder" --parallel "${JOBS:-$(nproc)}" --target "$@"
 fi
 if [[ $variant == release && $folder/lockstep -nt build/lockstep ]]; then

@@ -75,12 +75,12 @@ expose() {
     [[ $link -ef $deps/$1/bin/$2 ]] || ln -sf "../$1/bin/$2" "$link"
 }
 
-# supply PROGRAM PACKAGE: takes the program from conda-forge unless the machine has it.
+# supply PROGRAM PACKAGE [FILE]: takes the program from conda-forge unless the machine has it.
 supply() {
     have "$1" && return
     [[ $conda ]] || fail "install $1, or put micromamba on the PATH."
     environment "$1" "$2"
-    expose "$1" "$1"
+    expose "$1" "${3:-$1}" "$1"
 }
 
 # at_least MINIMUM VERSION
@@ -95,9 +95,12 @@ version_of() {
 group_compiler() {
     at_least 11 "$(version_of "${CXX:-c++}" --version)" && have "${CC:-cc}" && return
     [[ $conda ]] || fail "install gcc and g++ 11 or later, or put micromamba on the PATH."
-    environment compiler gcc=13 gxx=13
+    environment compiler gcc=13 gxx=13 binutils
     expose compiler gcc cc
     expose compiler g++ c++
+    for tool in ar ranlib strip; do
+        have "$tool" || expose compiler "$tool"
+    done
 }
 
 check_system_libraries() {
@@ -107,7 +110,7 @@ check_system_libraries() {
     done
     pkg-config --exists 'lua >= 5.4' || pkg-config --exists lua5.4 || pkg-config --exists lua5.5 || missing+=('lua >= 5.4')
     ((${#missing[@]} == 0)) ||
-        fail "put micromamba on the PATH, or install the development packages of: $(IFS=,; echo "${missing[*]}")."
+        fail "put micromamba on the PATH, or install the development packages of: $(printf '%s, ' "${missing[@]}")then try again."
 }
 
 group_libraries() {
@@ -117,7 +120,7 @@ group_libraries() {
         environment cmake cmake
         expose cmake cmake
     fi
-    supply pkg-config pkg-config
+    supply pkg-config pkg-config pkg-config.bin # Its wrapper script does not work through a link.
     if [[ $conda ]]; then
         environment libraries "${libraries[@]}"
     elif [[ ! -f $deps/state/libraries ]]; then
