@@ -23,12 +23,17 @@ struct sink_site {
 struct pipeline_options {
     bool is_xa;
     bool is_read_only; /* For commands that only look: nothing is made, altered or written. */
+    bool skips_grants; /* With is_read_only: the login need not be able to write. */
 };
 
 /* Reads the tables' definitions and checks engines, keys, statements and grants, so that a wrong set-up shows before any
  * record does. `sites` has one entry for each of the job's sinks; all is borrowed until pipeline_close. */
 bool pipeline_open(struct pipeline *pipeline, const struct sink_site *sites, struct pipeline_options options,
                    struct error *err);
+/* Instead of pipeline_open, for commands that only look: opens one sink, so that each can report its own problem.
+ * pipeline_add then gives rows for those that opened, and nothing can be written. */
+bool pipeline_open_sink(struct pipeline *pipeline, size_t sink, struct sink_site site, struct pipeline_options options,
+                        struct error *err);
 void pipeline_close(struct pipeline *pipeline); /* Harmless when it is not open. */
 
 /* Copies the record into the batch, with its rows for every sink or for none. A bad record is added with its problem,
