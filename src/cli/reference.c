@@ -1,14 +1,13 @@
 /* lockstep reference: documents and scripts made from the tables of commands and settings. */
 #include "cli/help.h"
+#include "job/settings.h"
 
 static const struct {
     const char *name;
     void (*write)(struct buffer *out);
 } documents[] = {
-    {"man", help_write_man_page},
-    {"bash", completion_write_bash},
-    {"zsh", completion_write_zsh},
-    {"fish", completion_write_fish},
+    {"settings", settings_write_reference}, {"schema", settings_write_schema}, {"man", help_write_man_page},
+    {"bash", completion_write_bash},        {"zsh", completion_write_zsh},     {"fish", completion_write_fish},
 };
 
 static int print_document(const struct invocation *call) {
@@ -32,6 +31,8 @@ const struct command reference_command = {
     .summary = "Print the settings reference, a JSON Schema, the man page or shell completions",
     .subcommands =
         (const struct command *const[]){
+            DOCUMENT("settings", "Print every setting of a job file, as Markdown", " | less"),
+            DOCUMENT("schema", "Print a JSON Schema of the job file, for editors", " > job.schema.json"),
             DOCUMENT("man", "Print the man page", " | man -l -"),
             DOCUMENT("bash", "Print completions for bash", " > ~/.local/share/bash-completion/completions/lockstep"),
             DOCUMENT("zsh", "Print completions for zsh", " > ~/.zfunc/_lockstep"),

@@ -31,7 +31,12 @@ struct server_settings {
     const char *password; /* From `password` or `password_file`. */
 };
 
-enum start_mode { START_EARLIEST, START_LATEST, START_GROUP, START_TIMESTAMP };
+enum start_mode {
+    START_EARLIEST,
+    START_LATEST,
+    START_GROUP,
+    START_TIMESTAMP
+};
 
 struct registry_settings {
     const char *url;
@@ -72,20 +77,32 @@ enum format_type {
 struct format_settings {
     const char *where;
     enum format_type type;
-    const char *schema_file;     /* avro, protobuf */
-    const char *message;         /* protobuf */
-    struct text_list columns;    /* csv */
-    const char *separator;       /* csv */
-    const char *null_text;       /* csv */
-    const char *encoding;        /* csv, text */
-    const char *placeholder;     /* debezium: stands for an unchanged value */
-    const char *decimals;        /* debezium without a schema: the connector's decimal.handling.mode */
-    const char *time_precision;  /* debezium without a schema: the connector's time.precision.mode */
-    bool absent_is_null;         /* Change streams whose producer drops nulls. */
+    const char *schema_file;    /* avro, protobuf */
+    const char *message;        /* protobuf */
+    struct text_list columns;   /* csv */
+    const char *separator;      /* csv */
+    const char *null_text;      /* csv */
+    const char *encoding;       /* csv, text */
+    const char *placeholder;    /* debezium: stands for an unchanged value */
+    const char *decimals;       /* debezium without a schema: the connector's decimal.handling.mode */
+    const char *time_precision; /* debezium without a schema: the connector's time.precision.mode */
+    bool absent_is_null;        /* Change streams whose producer drops nulls. */
 };
 
-enum time_unit { UNIT_UNSET, UNIT_DAYS, UNIT_SECONDS, UNIT_MILLISECONDS, UNIT_MICROSECONDS, UNIT_NANOSECONDS };
-enum binary_encoding { BINARY_UNSET, BINARY_BASE64, BINARY_HEX, BINARY_TEXT };
+enum time_unit {
+    UNIT_UNSET,
+    UNIT_DAYS,
+    UNIT_SECONDS,
+    UNIT_MILLISECONDS,
+    UNIT_MICROSECONDS,
+    UNIT_NANOSECONDS
+};
+enum binary_encoding {
+    BINARY_UNSET,
+    BINARY_BASE64,
+    BINARY_HEX,
+    BINARY_TEXT
+};
 
 /* Where a column or a parameter gets its value. Exactly one of `from` and `expr` is set. */
 struct column_settings {
@@ -105,7 +122,15 @@ struct column_list {
     size_t count;
 };
 
-enum aggregate { AGGREGATE_COUNT, AGGREGATE_SUM, AGGREGATE_MIN, AGGREGATE_MAX, AGGREGATE_AVG, AGGREGATE_FIRST, AGGREGATE_LAST };
+enum aggregate {
+    AGGREGATE_COUNT,
+    AGGREGATE_SUM,
+    AGGREGATE_MIN,
+    AGGREGATE_MAX,
+    AGGREGATE_AVG,
+    AGGREGATE_FIRST,
+    AGGREGATE_LAST
+};
 
 struct aggregate_settings {
     enum aggregate function;
@@ -123,11 +148,31 @@ struct rollup_settings {
     size_t set_count;
 };
 
-enum sink_mode { MODE_UNSET, MODE_INSERT, MODE_UPSERT, MODE_PATCH };
-enum duplicate_policy { DUPLICATE_ERROR, DUPLICATE_IGNORE };
-enum delete_policy { DELETES_APPLY, DELETES_IGNORE, DELETES_SET };
-enum unknown_field_policy { UNKNOWN_IGNORE, UNKNOWN_ERROR, UNKNOWN_ADD_COLUMN };
-enum truncate_policy { TRUNCATES_ERROR, TRUNCATES_IGNORE, TRUNCATES_APPLY };
+enum sink_mode {
+    MODE_UNSET,
+    MODE_INSERT,
+    MODE_UPSERT,
+    MODE_PATCH
+};
+enum duplicate_policy {
+    DUPLICATE_ERROR,
+    DUPLICATE_IGNORE
+};
+enum delete_policy {
+    DELETES_APPLY,
+    DELETES_IGNORE,
+    DELETES_SET
+};
+enum unknown_field_policy {
+    UNKNOWN_IGNORE,
+    UNKNOWN_ERROR,
+    UNKNOWN_ADD_COLUMN
+};
+enum truncate_policy {
+    TRUNCATES_ERROR,
+    TRUNCATES_IGNORE,
+    TRUNCATES_APPLY
+};
 
 struct sink_settings {
     const char *where;
@@ -153,7 +198,11 @@ struct sink_settings {
     struct rollup_settings *rollup; /* NULL without one. */
 };
 
-enum commit_mode { COMMIT_AUTO, COMMIT_ATOMIC, COMMIT_XA };
+enum commit_mode {
+    COMMIT_AUTO,
+    COMMIT_ATOMIC,
+    COMMIT_XA
+};
 
 struct checkpoint_settings {
     const char *where;
@@ -166,8 +215,17 @@ struct checkpoint_settings {
     int64_t retain_count;
 };
 
-enum bad_record_policy { BAD_RECORD_STOP, BAD_RECORD_REJECT, BAD_RECORD_SKIP };
-enum zero_date_policy { ZERO_DATES_UNSET, ZERO_DATES_ERROR, ZERO_DATES_KEEP, ZERO_DATES_SET_NULL };
+enum bad_record_policy {
+    BAD_RECORD_STOP,
+    BAD_RECORD_REJECT,
+    BAD_RECORD_SKIP
+};
+enum zero_date_policy {
+    ZERO_DATES_UNSET,
+    ZERO_DATES_ERROR,
+    ZERO_DATES_KEEP,
+    ZERO_DATES_SET_NULL
+};
 
 struct bad_record_limit {
     bool is_set;
@@ -204,5 +262,11 @@ struct job {
 struct job *job_load(const char *path, struct error *err);
 struct job *job_parse(const char *path, struct slice text, struct error *err);
 void job_destroy(struct job *job);
+
+/* Loads `problems->path`, or gives NULL and lists all that is wrong with it. */
+struct problems;
+struct job *job_load_listing(struct problems *problems);
+
+bool format_is_change_stream(enum format_type type);
 
 #endif

@@ -1,0 +1,144 @@
+#include "job/expand.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "job/source.h"
+
+enum {
+    MOST_NESTING = 8,
+    MOST_SECRET_BYTES = 64 << 10
+};
+
+void expand_path(struct slice path, const char *job_path, struct buffer *out) {
+    const char *slash = strrchr(job_path, '/');
+    if (slash != NULL && !slice_starts_with(path, SLICE("/"))) {
+        buffer_append(out, (struct slice){job_path, (size_t)(slash + 1 - job_path)});
+    }
+    buffer_append(out, path);
+}
+
+bool expand_file(struct slice path, const char *job_path, struct buffer *out, struct error *err) {
+    struct buffer resolved = {0};
+    struct buffer bytes = {0};
+    size_t start = out->length;
+    size_t line = 0;
+    expand_path(path, job_path, &resolved);
+    bool is_read = source_read(buffer_text(&resolved), MOST_SECRET_BYTES, &bytes, err) &&
+                   source_decode(buffer_slice(&bytes), out, &line, err);
+    while (out->length > start && out->bytes[out->length - 1] == '\n') {
+        buffer_truncate(out, out->length - 1);
+    }
+    /* The secret itself may have been put here by mistake, so only what is plainly a path is repeated. */
+    if (!is_read && (slice_starts_with(path, SLICE("/")) || slice_starts_with(path, SLICE("./")))) {
+        error_put_before(err, "cannot read %s", buffer_text(&resolved));
+    } else if (!is_read) {
+        error_put_before(err, "cannot read the file, looking from the job file's folder");
+    }
+    buffer_release(&resolved);
+    buffer_release(&bytes);
+    return is_read;
+}
+
+/* The length of the reference that opens `text`, with its braces; 0 if it never closes. */
+static size_t reference_length(struct slice text) {
+    size_t depth = 0;
+    for (size_t at = 1; at < text.length; at++) {
+        depth += text.bytes[at] == '{';
+        if (text.bytes[at] == '}' && --depth == 0) {
+            return at + 1;
+        }
+    }
+    return 0;
+}
+
+static bool expand_nested(struct slice text, const char *job_path, bool is_url, size_t depth, struct buffer *out,
+                          struct error *err);
+
+static bool expand_reference(struct slice inside, const char *job_path, size_t depth, struct buffer *out,
+                             struct error *err) {
+    if (slice_starts_with(inside, SLICE("file:")) && !slice_starts_with(inside, SLICE("file:-"))) {
+        struct buffer path = {0};
+        bool is_read = expand_nested(slice_from(inside, 5), job_path, false, depth + 1, &path, err) &&
+                       expand_file(buffer_slice(&path), job_path, out, err);
+        buffer_release(&path);
+        return is_read;
+    }
+    char name[256] = "";
+    size_t length = 0;
+    for (; length < inside.length && length + 1 < sizeof name &&
+           (isalnum((unsigned char)inside.bytes[length]) || inside.bytes[length] == '_');
+         length++) {
+        name[length] = inside.bytes[length];
+    }
+    struct slice rest = slice_from(inside, length);
+    if (length == 0 || (rest.length > 0 && !slice_starts_with(rest, SLICE(":-")))) {
+        return error_set(err, ERROR_SETUP,
+                         "expected ${VAR}, ${VAR:-default} or ${file:PATH}. Write $${ for a literal ${");
+    }
+    const char *value = getenv(name);
+    if (rest.length > 0 && (value == NULL || *value == '\0')) {
+        return expand_nested(slice_from(rest, 2), job_path, false, depth + 1, out, err);
+    }
+    if (value == NULL) {
+        return error_set(err, ERROR_SETUP, "the environment variable %s is not set. Set it, or write ${%s:-default}",
+                         name, name);
+    }
+    buffer_append_text(out, value);
+    return true;
+}
+
+static bool ends_with(struct slice text, struct slice end) {
+    return text.length >= end.length && slice_equal_fold(slice_from(text, text.length - end.length), end);
+}
+
+static bool is_password_place(const struct buffer *before, struct slice after) {
+    const char *authority = strstr(buffer_text(before), "://");
+    if (authority != NULL && ends_with(buffer_slice(before), SLICE(":")) && slice_starts_with(after, SLICE("@"))) {
+        return strchr(authority + 3, '/') == NULL;
+    }
+    return ends_with(buffer_slice(before), SLICE("password=")) && (after.length == 0 || after.bytes[0] == '&');
+}
+
+static void append_percent_encoded(struct buffer *out, struct slice text) {
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = (unsigned char)text.bytes[i];
+        if (isalnum(byte)) {
+            buffer_append_byte(out, (char)byte);
+        } else {
+            buffer_format(out, "%%%02X", byte);
+        }
+    }
+}
+
+static bool expand_nested(struct slice text, const char *job_path, bool is_url, size_t depth, struct buffer *out,
+                          struct error *err) {
+    while (text.length > 0) {
+        bool is_escape = slice_starts_with(text, SLICE("$${"));
+        if (!slice_starts_with(text, SLICE("${"))) {
+            buffer_append(out, is_escape ? SLICE("${") : (struct slice){text.bytes, 1});
+            text = slice_from(text, is_escape ? 3 : 1);
+            continue;
+        }
+        size_t length = reference_length(text);
+        if (length == 0) {
+            return error_set(err, ERROR_SETUP, "a ${ is never closed. Write $${ for a literal ${");
+        }
+        if (depth == MOST_NESTING || out->length > SOURCE_MOST_BYTES) {
+            return error_set(err, ERROR_SETUP, "references are nested more than 8 deep, or give more than 1 MiB");
+        }
+        struct buffer value = {0};
+        bool is_expanded = expand_reference((struct slice){text.bytes + 2, length - 3}, job_path, depth, &value, err);
+        text = slice_from(text, length);
+        (is_url && is_password_place(out, text) ? append_percent_encoded : buffer_append)(out, buffer_slice(&value));
+        buffer_release(&value);
+        if (!is_expanded) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool expand_text(struct slice text, const char *job_path, bool is_url, struct buffer *out, struct error *err) {
+    return expand_nested(text, job_path, is_url, 0, out, err);
+}

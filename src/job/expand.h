@@ -1,0 +1,19 @@
+/* What a value takes from outside the job file: ${VAR}, ${VAR:-default} and ${file:PATH}. $${ is a literal ${.
+ *
+ * What is put in is never expanded again, and never read as YAML. */
+#ifndef LOCKSTEP_JOB_EXPAND_H
+#define LOCKSTEP_JOB_EXPAND_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* With `is_url`, a reference that stands where the password goes is percent-encoded, so any password works there. */
+bool expand_text(struct slice text, const char *job_path, bool is_url, struct buffer *out, struct error *err);
+
+/* Appends `path`, after the job file's folder if it is relative. */
+void expand_path(struct slice path, const char *job_path, struct buffer *out);
+
+/* Appends the text of a small file, without its final line end. */
+bool expand_file(struct slice path, const char *job_path, struct buffer *out, struct error *err);
+
+#endif

@@ -1,0 +1,77 @@
+#include "job/job.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "job/reader.h"
+#include "job/source.h"
+
+bool format_is_change_stream(enum format_type type) {
+    return type == FORMAT_DEBEZIUM || type == FORMAT_CANAL || type == FORMAT_MAXWELL || type == FORMAT_OGG;
+}
+
+static struct job *read_job(struct slice bytes, struct problems *problems) {
+    struct job *job = memory_allocate(1, sizeof *job);
+    job->path = arena_copy_text(&job->arena, problems->path);
+    struct buffer text = {0};
+    struct error err;
+    size_t line = 0;
+    if (source_decode(bytes, &text, &line, &err)) {
+        struct reader reader = {job, problems, slice_of(buffer_text(&text)), ""};
+        const struct node *root = document_parse(reader.source, &job->arena, problems);
+        if (root != NULL) {
+            reader_section(&reader, job_sections[0], root, job);
+        }
+    } else {
+        problems_add(problems, line, "%s", err.message);
+    }
+    buffer_release(&text);
+    if (problems->count > 0) {
+        job_destroy(job);
+        return NULL;
+    }
+    return job;
+}
+
+struct job *job_load_listing(struct problems *problems) {
+    struct buffer bytes = {0};
+    struct error err;
+    struct job *job = NULL;
+    if (source_read(problems->path, SOURCE_MOST_BYTES, &bytes, &err)) {
+        job = read_job(buffer_slice(&bytes), problems);
+    } else {
+        problems_add(problems, 0, "cannot read the job file: %s.", err.message);
+    }
+    buffer_release(&bytes);
+    return job;
+}
+
+static struct job *report_first(struct job *job, struct problems *problems, struct error *err) {
+    if (problems->count > 0) {
+        error_fill(err, ERROR_SETUP, "%s", problems->items[0].message);
+    }
+    if (problems->count > 1) {
+        size_t used = strlen(err->message);
+        snprintf(err->message + used, sizeof err->message - used, " (`lockstep check` lists %zu more.)",
+                 problems->count - 1);
+    }
+    problems_release(problems);
+    return job;
+}
+
+struct job *job_load(const char *path, struct error *err) {
+    struct problems problems = {.path = path};
+    return report_first(job_load_listing(&problems), &problems, err);
+}
+
+struct job *job_parse(const char *path, struct slice text, struct error *err) {
+    struct problems problems = {.path = path};
+    return report_first(read_job(text, &problems), &problems, err);
+}
+
+void job_destroy(struct job *job) {
+    if (job != NULL) {
+        arena_release(&job->arena);
+        free(job);
+    }
+}

@@ -1,0 +1,25 @@
+/* What no single setting can say: defaults that depend on others, and settings that contradict each other.
+ *
+ * Each is a section's `finish`. A field may still be unset because reading it failed, which is already reported. */
+#ifndef LOCKSTEP_JOB_RULES_H
+#define LOCKSTEP_JOB_RULES_H
+
+#include "job/reader.h"
+
+void rules_job(struct reader *reader, const struct node *node, void *target);
+void rules_kafka(struct reader *reader, const struct node *node, void *target);
+void rules_registry(struct reader *reader, const struct node *node, void *target);
+void rules_mysql(struct reader *reader, const struct node *node, void *target);
+void rules_format(struct reader *reader, const struct node *node, void *target);
+void rules_checkpoint(struct reader *reader, const struct node *node, void *target);
+void rules_bad_records(struct reader *reader, const struct node *node, void *target);
+void rules_sink(struct reader *reader, const struct node *node, void *target);
+void rules_source(struct reader *reader, const struct node *node, void *target);
+void rules_rollup(struct reader *reader, const struct node *node, void *target);
+
+/* For the rules themselves. */
+void rules_not_both(struct reader *reader, const struct node *node, const char *one, const char *other);
+void rules_exactly_one(struct reader *reader, const struct node *node, const char *one, const char *other);
+void rules_server(struct reader *reader, const struct node *node, struct server_settings *server);
+
+#endif

@@ -1,0 +1,205 @@
+/* The types of settings that take a single value. No message repeats the value. */
+#include <inttypes.h>
+
+#include "job/expand.h"
+#include "job/quantity.h"
+#include "job/reader.h"
+
+READER(read_text) {
+    *(const char **)field = reader_text(reader, node);
+}
+
+READER(read_exact_text) {
+    *(const char **)field = reader_exact_text(reader, node);
+}
+
+READER(read_url) {
+    *(const char **)field = reader_url(reader, node);
+}
+
+READER(read_path) {
+    const char *path = reader_text(reader, node);
+    if (path != NULL) {
+        struct buffer resolved = {0};
+        expand_path(slice_of(path), reader->job->path, &resolved);
+        *(const char **)field = arena_copy_text(&reader->job->arena, buffer_text(&resolved));
+        buffer_release(&resolved);
+    }
+}
+
+READER(read_secret_file) {
+    const char *path = reader_text(reader, node);
+    struct buffer secret = {0};
+    struct error err;
+    if (path != NULL && !expand_file(slice_of(path), reader->job->path, &secret, &err)) {
+        reader_report(reader, node, "%s", err.message);
+    }
+    *(const char **)field = arena_copy_text(&reader->job->arena, buffer_text(&secret));
+    buffer_release(&secret);
+}
+
+/* 1 for true, 0 for false and -1 for anything else. */
+static int truth_of(const char *text) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (slice_equal_fold(slice_of(text), slice_of(words[i]))) {
+            return (int)(i % 2);
+        }
+    }
+    return -1;
+}
+
+READER(read_boolean) {
+    const char *text = reader_text(reader, node);
+    if (text != NULL && truth_of(text) < 0) {
+        reader_report(reader, node, "expected true or false");
+    }
+    *(bool *)field = text != NULL && truth_of(text) == 1;
+}
+
+READER(read_integer) {
+    const char *text = reader_text(reader, node);
+    struct error err;
+    if (text != NULL && !quantity_integer(slice_of(text), setting->least,
+                                          setting->most != 0 ? setting->most : INT64_MAX, field, &err)) {
+        reader_report(reader, node, "%s", err.message);
+    }
+}
+
+struct scale {
+    bool (*parse)(struct slice text, int64_t *amount, struct error *err);
+    struct {
+        const char *name;
+        int64_t factor;
+    } units[5]; /* From the largest down to 1. */
+};
+
+static const char *shown_amount(struct reader *reader, const struct scale *scale, int64_t amount) {
+    size_t i = 0;
+    while (amount % scale->units[i].factor != 0) {
+        i++;
+    }
+    return arena_format(&reader->problems->arena, "%" PRId64 "%s", amount / scale->units[i].factor,
+                        scale->units[i].name);
+}
+
+static void read_amount(struct reader *reader, const struct setting *setting, const struct node *node,
+                        const struct scale *scale, int64_t *amount) {
+    const char *text = reader_text(reader, node);
+    struct error err;
+    if (text == NULL) {
+        return;
+    }
+    if (!scale->parse(slice_of(text), amount, &err)) {
+        reader_report(reader, node, "%s", err.message);
+    } else if (setting->most != 0 && (*amount < setting->least || *amount > setting->most)) {
+        reader_report(reader, node, "expected from %s to %s", shown_amount(reader, scale, setting->least),
+                      shown_amount(reader, scale, setting->most));
+    }
+}
+
+READER(read_duration) {
+    static const struct scale scale = {quantity_duration,
+                                       {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}}};
+    read_amount(reader, setting, node, &scale, field);
+}
+
+READER(read_size) {
+    static const struct scale scale = {quantity_size, {{"GiB", 1 << 30}, {"MiB", 1 << 20}, {"KiB", 1 << 10}, {"B", 1}}};
+    read_amount(reader, setting, node, &scale, field);
+}
+
+READER(read_share) {
+    const char *text = reader_text(reader, node);
+    struct error err;
+    if (text != NULL && !quantity_share(slice_of(text), field, &err)) {
+        reader_report(reader, node, "%s", err.message);
+    }
+}
+
+READER(read_choice) {
+    _Static_assert(sizeof(enum sink_mode) == sizeof(int), "an enum's field is filled as an int");
+    const char *text = reader_text(reader, node);
+    int choice = text != NULL ? reader_choice(reader, node, text, setting->choices) : -1;
+    if (choice >= 0) {
+        memcpy(field, &choice, sizeof choice);
+    }
+}
+
+READER(read_word) {
+    const char *text = reader_text(reader, node);
+    int choice = text != NULL ? reader_choice(reader, node, text, setting->choices) : -1;
+    *(const char **)field = choice >= 0 ? setting->choices[choice] : NULL;
+}
+
+READER(read_start) {
+    struct kafka_settings *kafka = field;
+    const char *text = reader_text(reader, node);
+    struct error err;
+    if (text == NULL) {
+        return;
+    }
+    if (*text < '0' || *text > '9') {
+        int choice = reader_choice(reader, node, text, setting->choices);
+        kafka->start = choice >= 0 ? (enum start_mode)choice : START_EARLIEST;
+    } else if (quantity_timestamp(slice_of(text), &kafka->start_ms, &err)) {
+        kafka->start = START_TIMESTAMP;
+    } else {
+        reader_report(reader, node, "%s", err.message);
+    }
+}
+
+READER(read_retention) {
+    struct checkpoint_settings *checkpoint = field;
+    struct slice text = slice_of(reader_text(reader, node));
+    struct error err;
+    if (text.bytes != NULL && !quantity_integer(text, 1, INT32_MAX, &checkpoint->retain_count, &err) &&
+        (!quantity_duration(text, &checkpoint->retain_ms, &err) || checkpoint->retain_ms == 0)) {
+        reader_report(reader, node, "expected a duration such as 24h, or a count of checkpoints, above 0");
+    }
+}
+
+READER(read_address) {
+    struct job *job = field;
+    const char *text = reader_text(reader, node);
+    if (text == NULL || truth_of(text) == 0) {
+        return;
+    }
+    text += strncmp(text, "http://", 7) == 0 ? 7 : 0;
+    const char *colon = strrchr(text, ':');
+    struct slice host = {text, colon != NULL ? (size_t)(colon - text) : 0};
+    struct slice port = slice_of(colon != NULL ? colon + 1 : text);
+    port.length -= port.length > 0 && port.bytes[port.length - 1] == '/';
+    bool in_brackets = host.length > 2 && host.bytes[0] == '[' && host.bytes[host.length - 1] == ']';
+    struct error err;
+    if (!quantity_integer(port, 0, 65535, &job->http_port, &err) ||
+        (!in_brackets && strcspn(text, ":/@[] ") < host.length)) {
+        reader_report(reader, node, "expected a port up to 65535, alone or as in 127.0.0.1:9464 or \"[::1]:9464\"");
+        return;
+    }
+    host = in_brackets ? (struct slice){host.bytes + 1, host.length - 2} : host;
+    job->http_host = host.length > 0 ? arena_copy(&job->arena, host).bytes : "127.0.0.1";
+}
+
+#define TEXT "{'type':['string','number','boolean']}"
+#define REFERENCE "{'$ref':'#/definitions/reference'}"
+#define OR_REFERENCE(schema) "{'anyOf':[" schema "," REFERENCE "]}"
+
+const struct setting_type type_text = {"text", TEXT, read_text};
+const struct setting_type type_exact_text = {"text", "{'type':['string','number','boolean','null']}", read_exact_text};
+const struct setting_type type_url = {"URL", "{'type':'string'}", read_url};
+const struct setting_type type_path = {"path", "{'type':'string'}", read_path};
+const struct setting_type type_secret_file = {"path", "{'type':'string'}", read_secret_file};
+const struct setting_type type_boolean = {"`true`, `false`", OR_REFERENCE("{'type':'boolean'}"), read_boolean};
+const struct setting_type type_integer = {"integer", OR_REFERENCE("{'type':'integer'}"), read_integer};
+const struct setting_type type_duration = {
+    "duration", OR_REFERENCE("{'type':'string','pattern':'^([0-9.]+ *[A-Za-z]+ *)+$'}"), read_duration};
+const struct setting_type type_size = {
+    "size", OR_REFERENCE("{'type':['string','integer'],'pattern':'^[0-9.]+ *[A-Za-z]*$'}"), read_size};
+const struct setting_type type_share = {"share", "{'type':['string','number']}", read_share};
+const struct setting_type type_choice = {"", OR_REFERENCE("@"), read_choice};
+const struct setting_type type_word = {"", OR_REFERENCE("@"), read_word};
+const struct setting_type type_start = {"a time", OR_REFERENCE("@,{'type':['string','integer'],'pattern':'^[0-9]'}"),
+                                        read_start};
+const struct setting_type type_retention = {"duration or count", "{'type':['string','integer']}", read_retention};
+const struct setting_type type_address = {"host:port or port", TEXT, read_address};
