@@ -16,7 +16,7 @@ if(NOT KAFKA_FOUND)
         "Run scripts/deps.sh libraries to install one into .deps.")
 endif()
 pkg_search_module(LUA REQUIRED lua>=5.4 lua5.5 lua5.4)
-pkg_check_modules(OTHERS REQUIRED libmariadb simdjson>=3 yaml-0.1 libmicrohttpd libcurl libcrypto)
+pkg_check_modules(OTHERS REQUIRED libmariadb>=3.4.2 simdjson>=3 yaml-0.1 libmicrohttpd libcurl libcrypto libssl>=3)
 
 # pkg-config takes minutes to walk protobuf's dependencies, so its CMake package is asked instead.
 find_package(Protobuf CONFIG QUIET)

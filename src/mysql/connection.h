@@ -1,8 +1,9 @@
 /* One session with a server, used by one thread at a time.
  *
- * It never reconnects: after ERROR_UNKNOWN every call fails. Each session is in autocommit, READ COMMITTED, utf8mb4, UTC
- * and a strict sql_mode of our own, with short lock waits, and an UPDATE reports the rows that it matched. Every wait is
- * bounded. Errors carry the server's number in `code` and are sorted into the kinds of base/error.h. */
+ * It never reconnects: after ERROR_UNKNOWN every call fails. Each session is in autocommit, READ COMMITTED, utf8mb4,
+ * UTC and a strict sql_mode of our own, with short lock waits, and an UPDATE reports the rows that it matched. Every
+ * wait is bounded. Errors carry the server's number in `code` and are sorted into the kinds of base/error.h by
+ * mysql/failure.c. */
 #ifndef LOCKSTEP_MYSQL_CONNECTION_H
 #define LOCKSTEP_MYSQL_CONNECTION_H
 
@@ -12,7 +13,9 @@
 #include "mysql/url.h"
 
 /* The server ends a session that has been silent for this long, which frees a frozen process's locks. */
-enum { CONNECTION_IDLE_LIMIT_MS = 60000 };
+enum {
+    CONNECTION_IDLE_LIMIT_MS = 60000
+};
 
 struct connection;
 
@@ -26,8 +29,9 @@ struct server_facts {
     bool is_mariadb;
     int version; /* 80402 for 8.4.2. */
     size_t max_packet_bytes;
-    bool local_infile;
+    bool local_infile; /* The server and the URL both allow it. */
     bool log_bin;
+    bool is_proxied; /* The greeting's connection id is not the server's, so KILL would hit the wrong session. */
 };
 
 /* A whole result in text form. NULL has NULL bytes; other values are followed by a NUL. A zeroed struct is empty. */
@@ -44,6 +48,10 @@ void connection_close(struct connection *connection);
 
 const struct url *connection_url(const struct connection *connection);
 const struct server_facts *connection_server(const struct connection *connection);
+/* The grant tables' name for this login, quoted for a GRANT statement: 'etl'@'%'. */
+const char *connection_account(const struct connection *connection);
+const char *connection_address(const struct connection *connection); /* Of the host that it reached. */
+bool connection_is_encrypted(const struct connection *connection);
 bool connection_is_broken(const struct connection *connection);
 
 /* Until it is set to 0, waits end at this steady time, as ERROR_UNKNOWN. Without one, each statement has 30 s. */
@@ -55,6 +63,7 @@ void sql_append(struct buffer *sql, const char *format, ...);
 bool connection_execute(struct connection *connection, struct error *err, const char *format, ...);
 bool connection_query(struct connection *connection, struct rows *rows, struct error *err, const char *format, ...);
 uint64_t connection_affected_rows(const struct connection *connection);
+unsigned connection_warning_count(const struct connection *connection);
 uint64_t connection_insert_id(const struct connection *connection);
 
 struct slice rows_value(const struct rows *rows, size_t row, size_t column);

@@ -5,7 +5,15 @@
 #include "mysql/cell.h"
 #include "mysql/connection.h"
 
-enum { STATEMENT_MOST_PARAMETERS = 65535 };
+enum {
+    STATEMENT_MOST_PARAMETERS = 65535
+};
+
+/* Besides a cell's bytes, a request takes at most this much for each parameter, and for itself. */
+enum {
+    STATEMENT_BYTES_PER_PARAMETER = 12,
+    STATEMENT_BYTES_PER_REQUEST = 64
+};
 
 struct statement;
 
@@ -27,11 +35,13 @@ void statement_destroy(struct statement *statement);
 size_t statement_parameter_count(const struct statement *statement);
 
 /* One execution, whose parameters are all the rows' cells. Result sets, as of a CALL, are read and dropped. A value or
- * row that the server refuses, or that is too large to send, is ERROR_BAD_RECORD, and the connection lives on. */
+ * row that the server refuses, or that is too large to send, is ERROR_BAD_RECORD, and the connection lives on.
+ * CELL_ABSENT and CELL_UNCHANGED go as NULL. */
 bool statement_execute(struct statement *statement, struct cell_rows cells, struct statement_result *result,
                        struct error *err);
 
-/* MariaDB only: one execution for each row, in one request, all or nothing. */
+/* MariaDB only, inside a transaction: one execution for each row, in one request. An INSERT is all or nothing.
+ * CELL_ABSENT is the column's default; CELL_UNCHANGED goes as NULL. */
 bool statement_execute_bulk(struct statement *statement, struct cell_rows cells, struct statement_result *result,
                             struct error *err);
 

@@ -43,12 +43,14 @@ struct column {
     uint64_t max_bytes;
     const char *charset; /* NULL unless it holds text. */
     const char *collation;
-    const struct slice *labels; /* ENUM and SET. */
+    const struct slice *labels; /* ENUM and SET. The server shows a four-byte character in one as "?". */
     size_t label_count;
     int64_t srid; /* -1 for any. */
     bool is_unsigned;
     bool is_nullable;
-    bool has_default; /* It may be left out of an INSERT. */
+    bool has_default;         /* It may be left out of an INSERT. */
+    bool default_is_null;     /* Leaving it out stores NULL. */
+    bool default_is_computed; /* CURRENT_TIMESTAMP or an expression. */
     bool is_auto_increment;
     bool is_generated;
     bool updates_itself; /* ON UPDATE CURRENT_TIMESTAMP. */
@@ -69,24 +71,28 @@ struct table {
     const char *quoted; /* `database`.`name` */
     const char *engine;
     bool is_transactional;
-    bool is_view;
+    bool is_view; /* What lies beneath is hidden: it has no keys, counts as transactional, and may have all else. */
     struct server_facts server;
     struct column *columns;
     size_t column_count;
     struct unique_key *keys; /* The primary key first. */
     size_t key_count;
-    bool has_foreign_keys; /* To or from it. */
-    bool has_checks;
-    bool may_have_triggers; /* It has one, or the login is not allowed to see. */
+    bool has_foreign_keys;  /* From it, or to it from a table that the login can see. */
+    bool has_checks;        /* Besides those that make MariaDB's JSON columns. */
+    bool may_have_triggers; /* It has one, keeps its own history, or the login is not allowed to see. */
     uint64_t fingerprint;
 };
 
-/* A missing table is ERROR_SETUP with the code TABLE_MISSING. */
-enum { TABLE_MISSING = 1146 };
+/* `database` may be NULL for the URL's. It needs only some privilege on the table, such as INSERT.
+ * A missing table is ERROR_SETUP with the code TABLE_MISSING. */
+enum {
+    TABLE_MISSING = 1146
+};
 struct table *table_load(struct connection *connection, const char *database, const char *name, struct error *err);
 void table_destroy(struct table *table);
 
-/* One round trip, also inside a transaction: ERROR_STALE if the definition has changed since it was loaded. */
+/* ERROR_STALE if the definition has changed since it was loaded, or a table with keys has gained its first trigger.
+ * It works inside a transaction, and takes one round trip, or two where triggers can be seen. */
 bool table_verify(struct connection *connection, const struct table *table, struct error *err);
 
 /* Whatever the case; NULL if there is none. */

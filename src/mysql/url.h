@@ -1,13 +1,55 @@
-/* A server's address and login, from a mysql://, mariadb:// or pasted jdbc: URL. Immutable once parsed. */
+/* A server's address and login, from a mysql://, mariadb:// or pasted jdbc: URL. Immutable once parsed.
+ *
+ * No message repeats text from a URL that could be part of a password, however malformed the URL is. */
 #ifndef LOCKSTEP_MYSQL_URL_H
 #define LOCKSTEP_MYSQL_URL_H
 
 #include "job/job.h"
 
+enum {
+    URL_MOST_HOSTS = 16
+};
+
+/* MySQL's ssl-mode, from the weakest to the strictest. */
+enum tls_mode {
+    TLS_DISABLED,
+    TLS_PREFERRED,
+    TLS_REQUIRED,
+    TLS_VERIFY_CA,
+    TLS_VERIFY_IDENTITY,
+};
+
+struct url_host {
+    const char *name; /* A host's name or IP address, or a socket's path. */
+    unsigned port;    /* 0 for a socket. */
+    const char *address;
+};
+
+/* Text that was not given is NULL. */
 struct url {
+    struct arena arena;
     const char *address;  /* "host:port[,host:port]" or the socket's path: safe to show and to store. */
     const char *database; /* NULL when the URL names none. */
     const char *user;
+    const char *password;
+    bool password_was_decoded; /* It held %XX, which may have been meant as it stood. */
+    struct url_host hosts[URL_MOST_HOSTS];
+    size_t host_count;
+
+    enum tls_mode tls_mode;
+    const char *tls_ca;
+    const char *tls_ca_folder;
+    const char *tls_certificate;
+    const char *tls_key;
+    const char *tls_versions;
+    const char *server_public_key;
+
+    int64_t connect_limit_ms; /* For each host. */
+    int64_t statement_limit_ms;
+    const char *session_variables;
+    bool create_database;
+    bool allow_load;
+    bool compress;
     enum zero_date_policy zero_dates;
 };
 

@@ -1,0 +1,16 @@
+/* Reads a column from what information_schema says of it, with no I/O. */
+#ifndef LOCKSTEP_MYSQL_COLUMN_H
+#define LOCKSTEP_MYSQL_COLUMN_H
+
+#include "mysql/table.h"
+
+/* What to select from information_schema.COLUMNS. The SRID or NULL has to follow. */
+#define COLUMN_FIELDS                                                                                                  \
+    "COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, IS_NULLABLE, COLUMN_DEFAULT, EXTRA, NUMERIC_PRECISION, "                     \
+    "NUMERIC_SCALE, DATETIME_PRECISION, CHARACTER_MAXIMUM_LENGTH, CHARACTER_OCTET_LENGTH, CHARACTER_SET_NAME, "        \
+    "COLLATION_NAME"
+
+/* Its text is copied into `arena`. */
+struct column column_read(struct arena *arena, const struct rows *rows, size_t row, bool is_mariadb);
+
+#endif

@@ -1,0 +1,124 @@
+/* Statements in the text protocol, and their results. Every reply is read to its end, so the session stays in step. */
+#include <stdlib.h>
+
+#include "mysql/session.h"
+#include "mysql/sql.h"
+
+enum {
+    KEPT_REQUEST_BYTES = 4 << 20
+};
+
+void session_trim_request(struct connection *connection) {
+    if (connection->request.capacity > KEPT_REQUEST_BYTES) {
+        buffer_release(&connection->request);
+    }
+}
+
+static void keep_rows(MYSQL_RES *result, struct rows *rows) {
+    size_t capacity = 0;
+    size_t count = 0;
+    rows->column_count = mysql_num_fields(result);
+    for (MYSQL_ROW row; (row = mysql_fetch_row(result)) != NULL; rows->row_count++) {
+        const unsigned long *lengths = mysql_fetch_lengths(result);
+        rows->values = memory_grow(rows->values, &capacity, count + rows->column_count, sizeof *rows->values);
+        for (size_t i = 0; i < rows->column_count; i++) {
+            rows->values[count++] = arena_copy(&rows->arena, (struct slice){row[i], lengths[i]});
+        }
+    }
+}
+
+/* Keeps the first result set, if `rows` is given. */
+static bool read_results(MYSQL *mysql, struct rows *rows) {
+    for (;;) {
+        if (mysql_field_count(mysql) > 0) {
+            MYSQL_RES *result = mysql_use_result(mysql);
+            if (result == NULL) {
+                return false;
+            }
+            if (rows != NULL) {
+                keep_rows(result, rows);
+                rows = NULL;
+            }
+            while (mysql_errno(mysql) == 0 && mysql_fetch_row(result) != NULL) {
+            }
+            mysql_free_result(result);
+            if (mysql_errno(mysql) != 0) {
+                return false;
+            }
+        }
+        if (!mysql_more_results(mysql)) {
+            return true;
+        }
+        if (mysql_next_result(mysql) != 0) {
+            return false;
+        }
+    }
+}
+
+static bool run(struct connection *connection, struct rows *rows, struct error *err, const char *format,
+                va_list arguments) {
+    buffer_truncate(&connection->request, 0);
+    sql_append_list(&connection->request, format, arguments);
+    if (rows != NULL) { /* Only now, since the arguments may point into it. */
+        rows_release(rows);
+    }
+    struct slice sql = buffer_slice(&connection->request);
+    bool ok = session_enter(connection, err) && session_check_size(connection, sql.length, err);
+    if (ok &&
+        (mysql_real_query(connection->mysql, sql.bytes, sql.length) != 0 || !read_results(connection->mysql, rows))) {
+        ok = session_fail(connection, sql, err);
+    }
+    if (!ok && rows != NULL) {
+        rows_release(rows);
+    }
+    session_trim_request(connection);
+    return ok;
+}
+
+bool connection_execute(struct connection *connection, struct error *err, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    bool ok = run(connection, NULL, err, format, arguments);
+    va_end(arguments);
+    return ok;
+}
+
+bool connection_query(struct connection *connection, struct rows *rows, struct error *err, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    bool ok = run(connection, rows, err, format, arguments);
+    va_end(arguments);
+    return ok;
+}
+
+uint64_t connection_affected_rows(const struct connection *connection) {
+    return mysql_affected_rows(connection->mysql);
+}
+
+unsigned connection_warning_count(const struct connection *connection) {
+    return mysql_warning_count(connection->mysql);
+}
+
+uint64_t connection_insert_id(const struct connection *connection) {
+    return mysql_insert_id(connection->mysql);
+}
+
+struct slice rows_value(const struct rows *rows, size_t row, size_t column) {
+    INVARIANT(row < rows->row_count && column < rows->column_count);
+    return rows->values[row * rows->column_count + column];
+}
+
+const char *rows_text(const struct rows *rows, size_t row, size_t column) {
+    struct slice value = rows_value(rows, row, column);
+    return value.bytes != NULL ? value.bytes : "";
+}
+
+int64_t rows_integer(const struct rows *rows, size_t row, size_t column) {
+    return strtoll(rows_text(rows, row, column), NULL, 10);
+}
+
+void rows_release(struct rows *rows) {
+    arena_release(&rows->arena);
+    free(rows->values);
+    *rows = (struct rows){0};
+}
