@@ -18,7 +18,14 @@ enum change_op {
 };
 
 /* Whose spelling the values are in, where no schema has already turned them into typed ones. */
-enum dialect { DIALECT_PLAIN, DIALECT_CSV, DIALECT_DEBEZIUM, DIALECT_CANAL, DIALECT_MAXWELL, DIALECT_OGG };
+enum dialect {
+    DIALECT_PLAIN,
+    DIALECT_CSV,
+    DIALECT_DEBEZIUM,
+    DIALECT_CANAL,
+    DIALECT_MAXWELL,
+    DIALECT_OGG
+};
 
 struct change {
     struct change *next;
@@ -29,6 +36,7 @@ struct change {
     struct slice database;      /* Of the source; no value when unknown. */
     struct slice schema;        /* Postgres and Oracle. */
     struct slice table;
+    bool is_source_guessed;        /* Those three come from a topic's name, where a schema passes for a database. */
     const struct value *key_names; /* An array of the source's key columns, or NULL. */
     struct slice statement;        /* CHANGE_DDL. */
     struct slice sink;             /* Set by a transform that names one. */

@@ -45,5 +45,7 @@ bool logical_apply(const struct logical_type *type, struct value *value, struct 
 
 /* Makes {"wkb": bytes or base64, "srid": n} a geometry in place. False, changing nothing, if it is anything else. */
 bool logical_make_geometry(struct value *value, struct arena *arena);
+/* The same for {"scale": n, "value": bytes or base64}, which becomes a number. */
+bool logical_make_variable_decimal(struct value *value, struct arena *arena);
 
 #endif

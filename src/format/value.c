@@ -131,6 +131,14 @@ struct value *value_of_epoch(struct arena *arena, enum value_kind kind, int64_t 
     return value;
 }
 
+size_t value_count(const struct value *parent) {
+    size_t count = 0;
+    for (const struct value *child = parent->children.first; child != NULL; child = child->next) {
+        count++;
+    }
+    return count;
+}
+
 const struct value *value_member(const struct value *object, struct slice name) {
     if (object == NULL || object->kind != VALUE_OBJECT) {
         return NULL;

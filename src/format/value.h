@@ -65,6 +65,8 @@ struct value *value_of_unscaled(struct arena *arena, struct slice bytes, int64_t
 /* A date, time or instant that is `count` units, of which `per_second` make a second. */
 struct value *value_of_epoch(struct arena *arena, enum value_kind kind, int64_t count, int64_t per_second);
 
+size_t value_count(const struct value *parent); /* Of an array's or an object's children. */
+
 /* By exact name. NULL if `object` is NULL, is no object, or lacks it. */
 const struct value *value_member(const struct value *object, struct slice name);
 struct slice value_member_text(const struct value *object, struct slice name); /* No value unless it is text. */

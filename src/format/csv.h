@@ -1,0 +1,16 @@
+/* RFC 4180, with any separator and any line end. Every field is text or null. Any thread may call it. */
+#ifndef LOCKSTEP_FORMAT_CSV_H
+#define LOCKSTEP_FORMAT_CSV_H
+
+#include "format/value.h"
+#include "job/job.h"
+
+/* Fails with ERROR_SETUP. */
+bool csv_check_settings(const struct format_settings *settings, struct error *err);
+
+/* An object for each line of UTF-8 `text`, chained by `next`: at least one. Without `columns`, the first line names
+ * them. The result lives in `arena`, `text` and `settings`. Fails with ERROR_BAD_RECORD. */
+struct value *csv_parse(const struct format_settings *settings, struct slice text, struct arena *arena,
+                        struct error *err);
+
+#endif

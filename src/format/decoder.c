@@ -1,0 +1,194 @@
+/* Reads a record's value into documents, and hands each to the reader of the job's format. */
+#include "format/decoder.h"
+
+#include <stdlib.h>
+
+#include "format/canal.h"
+#include "format/debezium.h"
+#include "format/maxwell.h"
+#include "format/ogg.h"
+#include "format/part.h"
+
+struct decoder {
+    enum format_type type;
+    enum dialect dialect;
+    struct part_reader *keys;
+    struct part_reader *values;
+    struct arena arena;
+    struct placeholder placeholder;
+    struct name_cache canal_types;
+};
+
+static enum dialect dialect_of(enum format_type type) {
+    switch (type) {
+    case FORMAT_CSV:
+        return DIALECT_CSV;
+    case FORMAT_DEBEZIUM:
+        return DIALECT_DEBEZIUM;
+    case FORMAT_CANAL:
+        return DIALECT_CANAL;
+    case FORMAT_MAXWELL:
+        return DIALECT_MAXWELL;
+    case FORMAT_OGG:
+        return DIALECT_OGG;
+    case FORMAT_AUTO:
+    case FORMAT_TEXT:
+    case FORMAT_JSON:
+    case FORMAT_AVRO:
+    case FORMAT_PROTOBUF:
+        break;
+    }
+    return DIALECT_PLAIN;
+}
+
+struct decoder *decoder_create(const struct job *job, struct error *err) {
+    struct decoder *decoder = memory_allocate(1, sizeof *decoder);
+    decoder->type = job->format.type;
+    decoder->dialect = dialect_of(decoder->type);
+    if (decoder->type == FORMAT_DEBEZIUM) {
+        decoder->placeholder = placeholder_create(job->format.placeholder, &decoder->arena);
+    }
+    decoder->values = part_reader_create(job, FRAMED_VALUE, err);
+    decoder->keys = decoder->values != NULL ? part_reader_create(job, FRAMED_KEY, err) : NULL;
+    if (decoder->keys == NULL) {
+        decoder_destroy(decoder);
+        return NULL;
+    }
+    return decoder;
+}
+
+void decoder_destroy(struct decoder *decoder) {
+    if (decoder != NULL) {
+        part_reader_destroy(decoder->keys);
+        part_reader_destroy(decoder->values);
+        arena_release(&decoder->canal_types.arena);
+        arena_release(&decoder->arena);
+        free(decoder);
+    }
+}
+
+bool decoder_decode_key(struct decoder *decoder, const struct record *record, struct arena *arena,
+                        const struct value **key, struct error *err) {
+    struct value *document = NULL;
+    *key = NULL;
+    if (!part_read(decoder->keys, record, arena, &document, err)) {
+        return error_prefix(err, "the key");
+    }
+    if (document != NULL && document->next != NULL) {
+        return error_set(err, ERROR_BAD_RECORD, "the key has several lines. Check `key_format`");
+    }
+    if (document != NULL && decoder->type == FORMAT_DEBEZIUM) {
+        debezium_settle_key(document, arena);
+    } else if (document != NULL && decoder->type == FORMAT_MAXWELL) {
+        maxwell_settle_key(document);
+    }
+    *key = document;
+    return true;
+}
+
+/* Two streams name their key columns in the key. One that cannot be read is no fault until a column needs it. */
+static bool peek_at_key(struct decoder *decoder, const struct event_context *context, const struct value **key) {
+    *key = NULL;
+    return (decoder->type != FORMAT_DEBEZIUM && decoder->type != FORMAT_MAXWELL) ||
+           decoder_decode_key(decoder, context->record, context->arena, key, context->err) ||
+           context->err->kind == ERROR_BAD_RECORD;
+}
+
+static const char *describe(const struct value *value) {
+    if (value->kind == VALUE_TEXT && value->text.length > 0 && value->text.bytes[0] == '{') {
+        return "a string that seems to hold one. Have the producer encode its JSON once, not twice";
+    }
+    if (value->kind == VALUE_NULL) {
+        return "the word null. A tombstone has no value at all";
+    }
+    return value->kind == VALUE_ARRAY ? "an array" : "a single value";
+}
+
+static bool read_object(struct decoder *decoder, struct event_context *context, const struct value *key,
+                        struct value *object) {
+    if (object->kind != VALUE_OBJECT) {
+        return error_set(context->err, ERROR_BAD_RECORD, "expected an object with fields, but found %s",
+                         describe(object));
+    }
+    switch (decoder->dialect) {
+    case DIALECT_DEBEZIUM:
+        return debezium_read(context, &decoder->placeholder, key, object);
+    case DIALECT_CANAL:
+        return canal_read(context, &decoder->canal_types, object);
+    case DIALECT_MAXWELL:
+        return maxwell_read(context, key, object);
+    case DIALECT_OGG:
+        return ogg_read(context, object);
+    case DIALECT_PLAIN:
+    case DIALECT_CSV:
+        break;
+    }
+    event_add(context, CHANGE_ROW)->after = object;
+    return true;
+}
+
+static bool read_document(struct decoder *decoder, struct event_context *context, const struct value *key,
+                          struct value *document) {
+    if (decoder->type == FORMAT_TEXT) {
+        struct value *row = value_create(context->arena, VALUE_OBJECT);
+        document->name = SLICE("value");
+        value_append(row, document);
+        document = row;
+    }
+    if (document->kind != VALUE_ARRAY) {
+        return read_object(decoder, context, key, document);
+    }
+    size_t number = 1;
+    for (struct value *element = document->children.first; element != NULL; element = element->next, number++) {
+        if (!read_object(decoder, context, key, element)) {
+            return error_prefix(context->err, "element %zu of the array", number);
+        }
+    }
+    return true;
+}
+
+static bool read_tombstone(const struct decoder *decoder, struct event_context *context, const struct value *key) {
+    if (decoder->dialect == DIALECT_PLAIN || decoder->dialect == DIALECT_CSV) {
+        event_add(context, CHANGE_TOMBSTONE);
+        return true;
+    }
+    if (context->record->key.bytes == NULL) {
+        return true; /* It follows a delete from a table without a key, and says nothing. */
+    }
+    if (decoder->dialect != DIALECT_DEBEZIUM) {
+        return error_set(context->err, ERROR_BAD_RECORD,
+                         "the value is null, which in this format names no table or row. Turn the producer's "
+                         "tombstones off");
+    }
+    debezium_read_tombstone(context, key);
+    return true;
+}
+
+bool decoder_decode(struct decoder *decoder, const struct record *record, struct arena *arena, struct change **changes,
+                    struct error *err) {
+    part_reader_tidy(decoder->keys);
+    part_reader_tidy(decoder->values);
+    name_cache_tidy(&decoder->canal_types);
+    *changes = NULL;
+    /* Protobuf writes a message whose fields are all unset as no bytes, and text may be empty. */
+    bool may_be_empty = decoder->type == FORMAT_PROTOBUF || decoder->type == FORMAT_TEXT;
+    if (record->value.bytes != NULL && record->value.length == 0 && !may_be_empty) {
+        return error_set(err, ERROR_BAD_RECORD, "the value is empty. Only a null value is a tombstone");
+    }
+    struct event_context context = {record, arena, decoder->dialect, changes, err};
+    struct value *documents = NULL;
+    const struct value *key = NULL;
+    if (!part_read(decoder->values, record, arena, &documents, err) || !peek_at_key(decoder, &context, &key)) {
+        return false;
+    }
+    if (documents == NULL) {
+        return read_tombstone(decoder, &context, key);
+    }
+    for (struct value *document = documents; document != NULL; document = document->next) {
+        if (!read_document(decoder, &context, key, document)) {
+            *changes = NULL;
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* One part of a record, its key or its value: from bytes to documents, by that part's format.
+ *
+ * One thread uses a part reader at a time. Results live in the arena, the record and the reader. */
+#ifndef LOCKSTEP_FORMAT_PART_H
+#define LOCKSTEP_FORMAT_PART_H
+
+#include "format/framed.h"
+
+struct part_reader;
+
+/* Borrows `job`. Fails with ERROR_SETUP. */
+struct part_reader *part_reader_create(const struct job *job, enum framed_part part, struct error *err);
+void part_reader_destroy(struct part_reader *reader);
+
+/* Call between records: earlier results may not be used after it. */
+void part_reader_tidy(struct part_reader *reader);
+
+/* `*documents` is one or more, chained by `next`, or NULL for a null part. Fails as decoder_decode does. */
+bool part_read(struct part_reader *reader, const struct record *record, struct arena *arena, struct value **documents,
+               struct error *err);
+
+#endif
