@@ -9,11 +9,14 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <openssl/err.h>
+
 #include "base/clock.h"
 #include "mysql/session.h"
 
 enum {
-    CANCEL_CHECK_MS = 100
+    CANCEL_CHECK_MS = 100,
+    LIBRARY_IS_WRITING = 2
 };
 
 /* A peer that has vanished is noticed after about 25 s, however far off the deadline is. */
@@ -53,6 +56,8 @@ static int wait_for_socket(my_socket socket, my_bool is_read, int library_timeou
     if (!connection->is_open) { /* While it connects, the library makes the socket block again. */
         configure_socket(socket);
     }
+    /* Under TLS, a write that finds the socket full asks to wait for reading. */
+    is_read = is_read && connection->mysql->net.reading_or_writing != LIBRARY_IS_WRITING;
     for (;;) {
         int64_t now_ms = clock_steady_ms();
         connection->wait_end = check_wait(connection, now_ms);
@@ -102,6 +107,7 @@ bool session_break(struct connection *connection, const char *cause, struct erro
 
 bool session_enter(struct connection *connection, struct error *err) {
     current = connection;
+    ERR_clear_error(); /* What another connection left in this thread's queue would make the next wait look fatal. */
     if (connection->is_broken) {
         return session_break(connection, "an earlier request failed", err);
     }
