@@ -21,6 +21,7 @@ function(install_reference kind path)
     install(FILES ${generated} DESTINATION ${folder} RENAME ${name})
 endfunction()
 
+install_reference(schema share/lockstep/job.schema.json)
 install_reference(man share/man/man1/lockstep.1)
 install_reference(bash share/bash-completion/completions/lockstep)
 install_reference(zsh share/zsh/site-functions/_lockstep)

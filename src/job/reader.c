@@ -115,10 +115,14 @@ static const char *trimmed_text(struct reader *reader, const struct node *node, 
         return NULL;
     }
     text = source_trim(text);
-    if (node->is_null || text.length == 0) {
+    if (node->is_null) {
+        reader_report_omission(reader, node, "a value. Give one, or remove it");
+        return NULL;
+    }
+    if (text.length == 0) {
         reader_report(reader, node, "%s",
                       strstr(node->text, "${") != NULL ? "what it refers to is empty"
-                                                       : "has no value. Give one, or remove it");
+                                                       : "is empty. Give a value, or remove it");
         return NULL;
     }
     if (slice_starts_with(text, SLICE("\u201C")) || slice_starts_with(text, SLICE("\u2018"))) {

@@ -1,0 +1,20 @@
+/* What one record would give, as lines for a person or as a JSON object. */
+#ifndef LOCKSTEP_CLI_PREVIEW_SHOW_H
+#define LOCKSTEP_CLI_PREVIEW_SHOW_H
+
+#include "base/buffer.h"
+#include "job/job.h"
+#include "sink/batch.h"
+
+struct outcome_of_record {
+    const struct job *job;
+    const struct record *record;
+    bool is_from_file;
+    const struct batch *batch; /* Holds just this record; NULL with `pending`. */
+    const char *pending;       /* The change to a table that would come first. */
+};
+
+void preview_show_text(struct buffer *out, const struct outcome_of_record *outcome);
+void preview_show_json(struct buffer *out, const struct outcome_of_record *outcome);
+
+#endif
