@@ -5,7 +5,7 @@
 #ifndef LOCKSTEP_SINK_PIPELINE_H
 #define LOCKSTEP_SINK_PIPELINE_H
 
-#include "mysql/connection.h"
+#include "mysql/table.h"
 #include "sink/batch.h"
 
 struct pipeline;
@@ -26,8 +26,8 @@ struct pipeline_options {
     bool skips_grants; /* With is_read_only: the login need not be able to write. */
 };
 
-/* Reads the tables' definitions and checks engines, keys, statements and grants, so that a wrong set-up shows before any
- * record does. `sites` has one entry for each of the job's sinks; all is borrowed until pipeline_close. */
+/* Reads the tables' definitions and checks engines, keys, statements and grants, so that a wrong set-up shows before
+ * any record does. `sites` has one entry for each of the job's sinks; all is borrowed until pipeline_close. */
 bool pipeline_open(struct pipeline *pipeline, const struct sink_site *sites, struct pipeline_options options,
                    struct error *err);
 /* Instead of pipeline_open, for commands that only look: opens one sink, so that each can report its own problem.
@@ -37,13 +37,16 @@ bool pipeline_open_sink(struct pipeline *pipeline, size_t sink, struct sink_site
 void pipeline_close(struct pipeline *pipeline); /* Harmless when it is not open. */
 
 /* Copies the record into the batch, with its rows for every sink or for none. A bad record is added with its problem,
- * and that is a success. On failure nothing was added: ERROR_STALE asks for pipeline_adapt; ERROR_DECISION stops the job;
- * after any other kind, offer the record again later. */
+ * and that is a success. On failure nothing was added: ERROR_STALE asks for pipeline_adapt; ERROR_DECISION stops the
+ * job; after any other kind, offer the record again later. */
 bool pipeline_add(struct pipeline *pipeline, struct batch *batch, const struct record *record, struct error *err);
 
 /* After ERROR_STALE from adding or writing, outside any transaction: makes or extends the tables that the last record
  * offered needs, and reads all definitions again. The records since the last checkpoint must then be added again. */
 bool pipeline_adapt(struct pipeline *pipeline, struct error *err);
+
+/* The table that an open sink writes, also by its own statement; NULL when that is not known. */
+const struct table *pipeline_sink_table(const struct pipeline *pipeline, size_t sink);
 
 /* Whether a sink runs a statement, such as CALL, that could end a plain transaction. */
 bool pipeline_may_commit(const struct pipeline *pipeline);

@@ -1,0 +1,29 @@
+/* The inside of a batch, for the rest of this folder. */
+#ifndef LOCKSTEP_SINK_BATCH_ROWS_H
+#define LOCKSTEP_SINK_BATCH_ROWS_H
+
+#include "base/arena.h"
+#include "sink/batch.h"
+
+struct row;
+
+struct row_span {
+    const struct row *rows;
+    size_t count;
+};
+
+/* Filling, on the reading thread. Rows and problems go to the record added last. */
+
+/* Returns the batch's own copy of the record. */
+struct record batch_add_record(struct batch *batch, const struct record *record);
+void batch_add_row(struct batch *batch, struct row row);
+void batch_set_bad(struct batch *batch, const char *problem); /* Drops its rows. */
+struct arena *batch_arena(struct batch *batch);
+
+/* Writing. A refused record keeps its rows, since another attempt may be luckier. */
+
+struct row_span batch_rows(const struct batch *batch, size_t record);
+void batch_refuse(struct batch *batch, size_t record, const char *problem);
+void batch_forget_refusals(struct batch *batch);
+
+#endif

@@ -1,0 +1,154 @@
+/* A batch is first offered whole. After a refusal it is offered in chunks, in order, sized to the gaps between
+ * refusals, and a refused chunk is halved. A record is marked only when it was refused alone, with everything before it
+ * written, so hints can cost time but never change the result. */
+#include "sink/delivery.h"
+
+#include "sink/batch_rows.h"
+
+enum {
+    FIRST_GAP_RECORDS = 80
+};
+
+struct progress {
+    const struct delivery *delivery;
+    struct batch *batch;
+    size_t next;        /* The first record not yet written. */
+    size_t saved;       /* Where an undo goes back to; SIZE_MAX before the first save. */
+    size_t refused_end; /* When past `next`, a record before this one is refused. */
+    size_t suspect;
+    size_t last_refused;
+    size_t gap_records; /* A running mean of the distance between refusals; 0 before the first. */
+    bool saves_each_chunk;
+    bool is_verified;
+};
+
+static bool verify_all(const struct delivery *delivery, struct error *err) {
+    for (size_t i = 0; i < delivery->participant_count; i++) {
+        if (!delivery->participants[i]->calls->verify(delivery->participants[i], err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool save_all(struct progress *progress, struct error *err) {
+    const struct delivery *delivery = progress->delivery;
+    for (size_t i = 0; i < delivery->participant_count; i++) {
+        if (!delivery->participants[i]->calls->save(delivery->participants[i], err)) {
+            return false;
+        }
+    }
+    progress->saved = progress->next;
+    return true;
+}
+
+/* Saves are rare until one is needed, since most refusals undo themselves. */
+static bool undo_all(struct progress *progress, struct error *err) {
+    const struct delivery *delivery = progress->delivery;
+    for (size_t i = 0; i < delivery->participant_count; i++) {
+        if (!delivery->participants[i]->calls->undo(delivery->participants[i], err)) {
+            return false;
+        }
+    }
+    progress->next = progress->saved;
+    progress->saves_each_chunk = true;
+    return true;
+}
+
+static size_t power_of_two_within(size_t count) {
+    size_t power = 1;
+    while (power <= count / 2) {
+        power *= 2;
+    }
+    return power;
+}
+
+static size_t chunk_end(const struct progress *progress) {
+    size_t next = progress->next;
+    size_t count = batch_record_count(progress->batch);
+    if (progress->gap_records == 0) {
+        return count;
+    }
+    if (progress->suspect >= next && progress->suspect < progress->refused_end) {
+        return progress->suspect > next ? progress->suspect : next + 1;
+    }
+    size_t quiet = next > progress->last_refused ? next - progress->last_refused : 0;
+    size_t size = power_of_two_within((quiet > progress->gap_records ? quiet : progress->gap_records) / 2);
+    if (progress->refused_end > next) {
+        size_t half = power_of_two_within((progress->refused_end - next + 1) / 2);
+        size = half < size ? half : size;
+    }
+    return size < count - next ? next + size : count;
+}
+
+static void note_refusal(struct progress *progress, struct record_range range, size_t suspect, const char *problem) {
+    if (progress->gap_records == 0) {
+        progress->gap_records = FIRST_GAP_RECORDS;
+    }
+    if (range.end - range.first > 1) {
+        progress->refused_end = range.end;
+        progress->suspect = suspect;
+        return;
+    }
+    batch_refuse(progress->batch, range.first, problem);
+    size_t gap = range.first > progress->last_refused ? range.first - progress->last_refused : 0;
+    progress->gap_records = (progress->gap_records * 7 + gap) / 8 + 1;
+    progress->last_refused = range.first;
+    progress->refused_end = 0;
+}
+
+/* Writes one chunk to every participant or, if it is refused, to none. */
+static bool offer_chunk(struct progress *progress, struct error *err) {
+    const struct delivery *delivery = progress->delivery;
+    bool needs_save = progress->saves_each_chunk ? progress->saved != progress->next : progress->saved == SIZE_MAX;
+    if (needs_save && !save_all(progress, err)) {
+        return false;
+    }
+    struct record_range range = {progress->next, chunk_end(progress)};
+    for (size_t i = 0; i < delivery->participant_count; i++) {
+        struct participant *participant = delivery->participants[i];
+        struct refusal refusal = {.suspect = SIZE_MAX};
+        if (participant->calls->write(participant, progress->batch, range, &refusal, err)) {
+            continue;
+        }
+        if (err->kind != ERROR_BAD_RECORD) {
+            return false;
+        }
+        note_refusal(progress, range, refusal.suspect, err->message);
+        /* A changed table can refuse every record. Find that out before isolating them one by one. */
+        if (!progress->is_verified && !verify_all(delivery, err)) {
+            return false;
+        }
+        progress->is_verified = true;
+        return (i == 0 && refusal.is_undone) || undo_all(progress, err);
+    }
+    progress->next = range.end;
+    return true;
+}
+
+static bool write_batch(const struct delivery *delivery, struct batch *batch, bool *must_stop, struct error *err) {
+    struct progress progress = {.delivery = delivery, .batch = batch, .saved = SIZE_MAX, .suspect = SIZE_MAX};
+    size_t bad_count = batch_bad_count(batch);
+    while (progress.next < batch_record_count(batch) && !*must_stop) {
+        if (batch_problem(batch, progress.next) != NULL) {
+            progress.next++;
+        } else if (!offer_chunk(&progress, err)) {
+            return false;
+        }
+        *must_stop = delivery->stop_at_refusal && batch_bad_count(batch) > bad_count;
+    }
+    return true;
+}
+
+bool delivery_write(const struct delivery *delivery, struct error *err) {
+    for (size_t i = 0; i < delivery->batch_count; i++) {
+        batch_forget_refusals(delivery->batches[i]);
+    }
+    bool must_stop = false;
+    for (size_t i = 0; i < delivery->batch_count && !must_stop; i++) {
+        if (!write_batch(delivery, delivery->batches[i], &must_stop, err)) {
+            return false;
+        }
+    }
+    return verify_all(delivery, err);
+}

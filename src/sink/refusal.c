@@ -1,0 +1,88 @@
+#include "sink/refusal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The server shows a key as its values with dashes between. */
+static bool key_reads_as(const struct row *row, const struct unique_key *key, struct slice shown) {
+    const struct target *target = row->target;
+    for (size_t part = 0; part < key->column_count; part++) {
+        size_t index = 0;
+        while (index < target->cell_count && target->columns[index] != &target->table->columns[key->columns[part]]) {
+            index++;
+        }
+        if (index == target->cell_count || !cell_has_value(&row->cells[index])) {
+            return false;
+        }
+        const struct cell *cell = &row->cells[index];
+        char digits[24];
+        struct slice text = {digits, 0};
+        if (cell_has_bytes(cell)) {
+            text = cell_bytes(cell);
+        } else {
+            text.length = (size_t)snprintf(digits, sizeof digits, "%" PRId64, cell->integer);
+        }
+        char after = part + 1 < key->column_count ? '-' : '\'';
+        if (!slice_starts_with(shown, text) || shown.length == text.length || shown.bytes[text.length] != after) {
+            return false;
+        }
+        shown = slice_from(shown, text.length + 1);
+    }
+    return true;
+}
+
+/* Of two rows that have the key, the first is usually fine. */
+static size_t find_duplicate(struct row_list sent, struct slice shown) {
+    const struct table *table = sent.rows[0]->target->table;
+    size_t found = SIZE_MAX;
+    for (size_t key = 0; table != NULL && key < table->key_count && found == SIZE_MAX; key++) {
+        for (size_t i = 0; i < sent.count; i++) {
+            if (key_reads_as(sent.rows[i], &table->keys[key], shown)) {
+                if (found != SIZE_MAX) {
+                    return i;
+                }
+                found = i;
+            }
+        }
+    }
+    return found;
+}
+
+size_t refusal_find_row(struct row_list sent, const struct error *err) {
+    static const char duplicate[] = "Duplicate entry '";
+    static const char numbered[] = " at row ";
+    if (sent.count == 1) {
+        return 0;
+    }
+    const char *found = strstr(err->message, duplicate);
+    if (found != NULL) {
+        return find_duplicate(sent, slice_of(found + strlen(duplicate)));
+    }
+    found = strstr(err->message, numbered);
+    size_t number = found != NULL ? strtoul(found + strlen(numbered), NULL, 10) : 0;
+    return number >= 1 && number <= sent.count ? number - 1 : SIZE_MAX;
+}
+
+static void explain_other_key(const struct target *target, struct error *err) {
+    struct buffer names = {0};
+    for (size_t i = 0; i < target->table->key_count; i++) {
+        if (target->table->keys[i].columns != target->key) {
+            buffer_format(&names, "%s\"%s\"", names.length > 0 ? " or " : "", target->table->keys[i].name);
+        }
+    }
+    error_fill(err, ERROR_BAD_RECORD,
+               "duplicate entry for the unique key %s: a row with another key already has that value. Mend one of the "
+               "two, or name that key's columns in `key`",
+               buffer_text(&names));
+    buffer_release(&names);
+}
+
+void refusal_explain(const struct target *target, struct error *err) {
+    if (err->code == REFUSAL_OVERFLOW && target->has_other_keys && strstr(err->message, REFUSAL_GUARD_NUMBER) != NULL) {
+        explain_other_key(target, err);
+    } else if (err->code == REFUSAL_DUPLICATE && target->kind == TARGET_APPEND && target->sql == NULL) {
+        error_put_after(err, "To overwrite the stored row set `mode: upsert`; to keep it, `on_duplicate: ignore`");
+    }
+    error_put_before(err, "%s refused the row", target->label);
+}

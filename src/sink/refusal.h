@@ -1,0 +1,21 @@
+/* Reads the server's message about a refused statement. */
+#ifndef LOCKSTEP_SINK_REFUSAL_H
+#define LOCKSTEP_SINK_REFUSAL_H
+
+#include "sink/row_sender.h"
+
+enum {
+    REFUSAL_DUPLICATE = 1062,
+    REFUSAL_OVERFLOW = 1690
+};
+
+/* An upsert adds 1 to this when it meets a row with another key, and the overflow fails the statement. */
+#define REFUSAL_GUARD_NUMBER "18446744073709551615"
+
+/* A guess at the refused one of a statement's rows, or SIZE_MAX. A record's own text can mislead it. */
+size_t refusal_find_row(struct row_list sent, const struct error *err);
+
+/* Names the target, and the fix where the cause has a usual one. */
+void refusal_explain(const struct target *target, struct error *err);
+
+#endif

@@ -1,0 +1,29 @@
+/* One of the job's sinks inside a pipeline: decides which changes are its own, and hands them to its target. */
+#ifndef LOCKSTEP_SINK_ROUTE_H
+#define LOCKSTEP_SINK_ROUTE_H
+
+#include "map/script.h"
+#include "sink/target.h"
+
+struct route {
+    struct arena arena;
+    struct target_context context; /* The site and options are set before route_open. */
+    struct sql_text sql;
+    const struct script_expression *filter;
+    struct target **targets; /* None until it is open. */
+    size_t target_count;
+    uint64_t source_hash; /* Of the source table that has fed it; 0 before any has. */
+    bool has_several_sources;
+};
+
+/* Checks what needs no server. The route must not move afterwards. Release it after a failure too. */
+bool route_init(struct route *route, struct mapping_context mapping, size_t sink, struct error *err);
+void route_release(struct route *route);
+
+bool route_open(struct route *route, struct error *err);
+void route_close(struct route *route);
+
+/* Adds the rows, if any, that `input->change` gives this sink. */
+bool route_add(struct route *route, struct mapping_input *input, struct batch *batch, struct error *err);
+
+#endif

@@ -1,0 +1,55 @@
+/* One step of a record's effect on one target. The reading thread makes it, and it never changes afterwards. */
+#ifndef LOCKSTEP_SINK_ROW_H
+#define LOCKSTEP_SINK_ROW_H
+
+#include "sink/row_view.h"
+#include "sink/target.h"
+
+struct row {
+    const struct target *target;
+    const struct cell *cells; /* The target's cell_count of them; for ROW_UPDATE the old ones follow. */
+    uint32_t record;
+    uint8_t op;        /* An enum row_op. */
+    bool needs_stored; /* A patch that cannot stand as a new row. */
+};
+
+static inline bool cell_is_given(const struct cell *cell) {
+    return cell->kind > CELL_UNCHANGED;
+}
+
+static inline bool cell_has_value(const struct cell *cell) {
+    return cell->kind > CELL_NULL;
+}
+
+static inline bool cell_has_bytes(const struct cell *cell) {
+    return cell->kind >= CELL_DECIMAL;
+}
+
+static inline struct slice cell_bytes(const struct cell *cell) {
+    return (struct slice){cell->bytes, cell->length};
+}
+
+/* Byte for byte. Cells that differ may still be equal under a collation. */
+bool cell_equal(const struct cell *left, const struct cell *right);
+
+static inline bool row_is_put(const struct row *row) {
+    return row->op == ROW_UPSERT || row->op == ROW_PATCH;
+}
+
+static inline const struct cell *row_old_cells(const struct row *row) {
+    return row->cells + row->target->cell_count;
+}
+
+/* Whether an upsert, patch or update sets that column of a stored row: to its cell, or else to the default. */
+static inline bool row_assigns(const struct row *row, size_t index) {
+    const struct column_role *role = &row->target->roles[index];
+    return cell_is_given(&row->cells[index]) || role->is_delete_mark || (row->op == ROW_UPSERT && !role->is_kept);
+}
+
+/* At least what its cells take in a request. */
+size_t row_request_bytes(const struct row *row);
+
+/* ERROR_BAD_RECORD if a new row would lack a value that it needs. */
+bool row_check_complete(const struct row *row, struct error *err);
+
+#endif

@@ -1,0 +1,246 @@
+/* Inserts, upserts and patches, as multi-row INSERT statements. */
+#include "sink/refusal.h"
+#include "sink/row_sender.h"
+
+enum {
+    MOST_STATEMENT_ROWS = 1024,
+    MOST_BULK_ROWS = 16384,
+    FIRST_VERSION_WITH_ROW_ALIAS = 80019
+};
+
+struct insert {
+    struct session *session;
+    const struct target *target;
+    struct row_list list;
+    uint32_t *given; /* For each cell, how many rows have it. */
+    uint16_t *columns;
+    size_t column_count;
+    bool is_ragged; /* Some rows must say DEFAULT where others have a value. */
+    bool is_bulk;
+    bool has_row_alias;
+};
+
+static bool has_key(const struct row *row) {
+    for (size_t i = 0; i < row->target->key_count; i++) {
+        if (!cell_is_given(&row->cells[row->target->key[i]])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool may_share_statement(const struct row *first, const struct row *row) {
+    if (row->target != first->target) {
+        return false;
+    }
+    if (first->op == ROW_INSERT) {
+        return row->op == ROW_INSERT && (!first->target->has_other_keys || has_key(first) == has_key(row));
+    }
+    for (size_t i = 0; row_is_put(row) && i < first->target->cell_count; i++) {
+        if (row_assigns(first, i) != row_assigns(row, i)) {
+            return false;
+        }
+    }
+    return row_is_put(row) && !row->needs_stored;
+}
+
+static void choose_rows(struct insert *insert) {
+    const struct target *target = insert->target;
+    size_t most_rows = STATEMENT_MOST_PARAMETERS / (target->cell_count > 0 ? target->cell_count : 1);
+    most_rows = insert->is_bulk ? MOST_BULK_ROWS : most_rows < MOST_STATEMENT_ROWS ? most_rows : MOST_STATEMENT_ROWS;
+    size_t most_bytes = row_sender_statement_bytes(insert->session);
+    memset(insert->given, 0, target->cell_count * sizeof *insert->given);
+    size_t count = 0;
+    for (size_t bytes = 0; count < insert->list.count && count < most_rows; count++) {
+        const struct row *row = insert->list.rows[count];
+        bytes += row_request_bytes(row);
+        if (count > 0 && (bytes > most_bytes || !may_share_statement(insert->list.rows[0], row))) {
+            break;
+        }
+        for (size_t i = 0; i < target->cell_count; i++) {
+            insert->given[i] += cell_is_given(&row->cells[i]);
+        }
+    }
+    insert->list.count = count;
+    insert->column_count = 0;
+    insert->is_ragged = false;
+    for (size_t i = 0; i < target->cell_count; i++) {
+        if (insert->given[i] > 0) {
+            insert->columns[insert->column_count++] = (uint16_t)i;
+            insert->is_ragged |= insert->given[i] < count && !insert->is_bulk && !target->roles[i].absent_is_null;
+        }
+    }
+}
+
+/* `constants` opens with a comma, or is NULL. */
+static void close_list(const struct insert *insert, const char *constants) {
+    if (constants != NULL) {
+        buffer_append_text(&insert->session->sql, constants + (insert->column_count == 0));
+    }
+    buffer_append_byte(&insert->session->sql, ')');
+}
+
+/* Without a row, every value is a placeholder that nothing is bound to yet. */
+static void append_tuple(const struct insert *insert, const struct row *row) {
+    struct buffer *sql = &insert->session->sql;
+    buffer_append_byte(sql, '(');
+    for (size_t i = 0; i < insert->column_count; i++) {
+        if (i > 0) {
+            buffer_append_byte(sql, ',');
+        }
+        if (row == NULL) {
+            buffer_append_byte(sql, '?');
+        } else if (cell_is_given(&row->cells[insert->columns[i]])) {
+            session_bind(insert->session, &row->cells[insert->columns[i]]);
+        } else {
+            buffer_append(sql, SLICE("DEFAULT"));
+        }
+    }
+    close_list(insert, insert->target->constant_values);
+}
+
+static void append_values(const struct insert *insert) {
+    struct buffer *sql = &insert->session->sql;
+    sql_append(sql, "INSERT INTO %r (", insert->target->table->quoted);
+    for (size_t i = 0; i < insert->column_count; i++) {
+        sql_append(sql, i > 0 ? ", %n" : "%n", insert->target->columns[insert->columns[i]]->name);
+    }
+    close_list(insert, insert->target->constant_columns);
+    buffer_append_text(sql, " VALUES ");
+    size_t start = sql->length;
+    append_tuple(insert, insert->is_ragged ? insert->list.rows[0] : NULL);
+    size_t length = sql->length - start;
+    for (size_t i = 1; i < insert->list.count && !insert->is_bulk; i++) {
+        buffer_append_byte(sql, ',');
+        if (insert->is_ragged) {
+            append_tuple(insert, insert->list.rows[i]);
+        } else {
+            char *copy = buffer_extend(sql, length);
+            memcpy(copy, sql->bytes + start, length);
+        }
+    }
+}
+
+static void append_stored(const struct insert *insert, size_t index) {
+    sql_append(&insert->session->sql, "%r.%n", insert->target->table->quoted, insert->target->columns[index]->name);
+}
+
+static void append_incoming(const struct insert *insert, size_t index) {
+    struct buffer *sql = &insert->session->sql;
+    const struct column *column = insert->target->columns[index];
+    if (insert->given[index] > 0) {
+        sql_append(sql, insert->has_row_alias ? "lockstep_new.%n" : "VALUES(%n)", column->name);
+    } else if (column->default_is_null) {
+        buffer_append_text(sql, "NULL");
+    } else {
+        sql_append(sql, "DEFAULT(%r.%n)", insert->target->table->quoted, column->name);
+    }
+}
+
+/* True, or an error if the stored row was found by another unique key. */
+static void append_guard(const struct insert *insert) {
+    struct buffer *sql = &insert->session->sql;
+    buffer_append_text(sql, REFUSAL_GUARD_NUMBER " + (NOT (");
+    for (size_t i = 0; i < insert->target->key_count; i++) {
+        buffer_append_text(sql, i > 0 ? " AND " : "");
+        append_stored(insert, insert->target->key[i]);
+        buffer_append_text(sql, " <=> ");
+        append_incoming(insert, insert->target->key[i]);
+    }
+    buffer_append_text(sql, "))");
+}
+
+static void append_assignment(const struct insert *insert, size_t index, bool is_guarded) {
+    struct buffer *sql = &insert->session->sql;
+    size_t version = insert->target->version;
+    bool is_conditional = is_guarded || version != SIZE_MAX;
+    sql_append(sql, is_conditional ? "%n = IF(" : "%n = ", insert->target->columns[index]->name);
+    if (is_guarded) {
+        append_guard(insert);
+    }
+    if (version != SIZE_MAX) {
+        buffer_append_text(sql, is_guarded ? " AND COALESCE(" : "COALESCE(");
+        append_stored(insert, version);
+        buffer_append_text(sql, " <= ");
+        append_incoming(insert, version);
+        buffer_append_text(sql, ", TRUE)");
+    }
+    buffer_append_text(sql, is_conditional ? ", " : "");
+    (insert->list.rows[0]->op == ROW_INSERT ? append_stored : append_incoming)(insert, index);
+    if (is_conditional) {
+        buffer_append_text(sql, ", ");
+        append_stored(insert, index);
+        buffer_append_byte(sql, ')');
+    }
+}
+
+/* Assignments see the earlier ones, so the guard comes first and the version last. */
+static void append_on_duplicate(const struct insert *insert) {
+    struct buffer *sql = &insert->session->sql;
+    const struct target *target = insert->target;
+    const struct row *row = insert->list.rows[0];
+    buffer_append_text(sql, insert->has_row_alias ? " AS lockstep_new" : "");
+    buffer_append_text(sql, " ON DUPLICATE KEY UPDATE ");
+    size_t first = 0;
+    if (target->key_count > 0) {
+        first = target->key[0];
+    } else if (insert->column_count > 0) {
+        first = insert->columns[0];
+    }
+    append_assignment(insert, first, target->has_other_keys && has_key(row));
+    for (size_t i = 0; row->op != ROW_INSERT && i < target->cell_count; i++) {
+        /* Equal keys may still be spelled differently. */
+        bool is_settled = target->roles[i].is_key && !cell_has_bytes(&row->cells[i]);
+        if (i != first && i != target->version && !is_settled && row_assigns(row, i)) {
+            buffer_append_text(sql, ", ");
+            append_assignment(insert, i, false);
+        }
+    }
+    if (target->version != SIZE_MAX) {
+        buffer_append_text(sql, ", ");
+        append_assignment(insert, target->version, false);
+    }
+}
+
+static bool run(const struct insert *insert, struct error *err) {
+    if (insert->is_ragged) {
+        return session_run(insert->session, SESSION_ONCE, err);
+    }
+    const struct cell **rows = session_row_list(insert->session, insert->list.count);
+    for (size_t i = 0; i < insert->list.count; i++) {
+        rows[i] = insert->list.rows[i]->cells;
+    }
+    struct cell_rows cells = {rows, insert->list.count, insert->columns, insert->column_count};
+    return session_run_rows(insert->session, insert->is_bulk ? SESSION_BULK : SESSION_OFTEN, cells, err);
+}
+
+bool row_sender_insert(struct session *session, struct row_list *list, struct error *err) {
+    const struct target *target = list->rows[0]->target;
+    const struct server_facts *server = connection_server(session->connection);
+    session_start(session);
+    struct insert insert = {
+        .session = session,
+        .target = target,
+        .list = *list,
+        .given = arena_allocate(&session->scratch, target->cell_count * sizeof(uint32_t)),
+        .columns = arena_allocate(&session->scratch, target->cell_count * sizeof(uint16_t)),
+        /* Several MariaDB versions run triggers wrongly under bulk execution. */
+        .is_bulk = server->is_mariadb && !target->table->may_have_triggers,
+        .has_row_alias = !server->is_mariadb && server->version >= FIRST_VERSION_WITH_ROW_ALIAS,
+    };
+    choose_rows(&insert);
+    if (insert.is_bulk && (insert.column_count == 0 || insert.list.count == 1)) {
+        insert.is_bulk = false;
+        choose_rows(&insert);
+    }
+    if (!insert.is_bulk && !insert.is_ragged) {
+        insert.list.count = row_sender_statement_rows(insert.list.count);
+    }
+    list->count = insert.list.count;
+    append_values(&insert);
+    if (list->rows[0]->op != ROW_INSERT ||
+        (target->kind == TARGET_APPEND && target->sql == NULL && target->settings->on_duplicate == DUPLICATE_IGNORE)) {
+        append_on_duplicate(&insert);
+    }
+    return run(&insert, err);
+}

@@ -1,0 +1,98 @@
+/* Plain inserts by LOAD DATA LOCAL, which MySQL takes faster than statements. A load that is not exact is undone, and
+ * the rows are left for INSERT to judge. */
+#include "mysql/load.h"
+#include "sink/row_sender.h"
+
+enum {
+    FEWEST_LOADED_ROWS = 512,
+    PAUSE_FACTOR = 16
+};
+
+static bool is_worth_trying(const struct session *session, const struct row_list *list) {
+    const struct target *target = list->rows[0]->target;
+    const struct server_facts *server = connection_server(session->connection);
+    /* A load would pass over a trigger's errors, perhaps without a warning. */
+    return server->local_infile && !server->is_mariadb && list->count >= FEWEST_LOADED_ROWS &&
+           session->rows_before_load == 0 && !target->table->may_have_triggers && target->constant_columns == NULL &&
+           target->settings->on_duplicate == DUPLICATE_ERROR;
+}
+
+/* The row's cells with NULL for each absent one that is sent, or NULL if it does not fit the load's columns. */
+static const struct cell *fit_row(struct arena *arena, const struct row *row, const bool *is_sent) {
+    const struct target *target = row->target;
+    struct cell *copy = NULL;
+    for (size_t i = 0; i < target->cell_count; i++) {
+        if (cell_is_given(&row->cells[i]) == is_sent[i]) {
+            continue;
+        }
+        if (!is_sent[i] || !target->columns[i]->default_is_null) {
+            return NULL;
+        }
+        if (copy == NULL) {
+            size_t bytes = target->cell_count * sizeof *copy;
+            copy = memcpy(arena_allocate(arena, bytes), row->cells, bytes);
+        }
+        copy[i].kind = CELL_NULL;
+    }
+    return copy != NULL ? copy : row->cells;
+}
+
+/* Sends the columns that the first rows have. Returns how many, or 0 if a load cannot fill them. */
+static size_t choose_columns(const struct row_list *list, bool *is_sent, uint16_t *cells, uint16_t *columns) {
+    const struct target *target = list->rows[0]->target;
+    for (size_t row = 0; row < FEWEST_LOADED_ROWS; row++) {
+        if (list->rows[row]->target != target || list->rows[row]->op != ROW_INSERT) {
+            return 0;
+        }
+        for (size_t i = 0; i < target->cell_count; i++) {
+            is_sent[i] |= cell_is_given(&list->rows[row]->cells[i]);
+        }
+    }
+    size_t count = 0;
+    size_t numbered = 0;
+    for (size_t i = 0; i < target->cell_count; i++) {
+        if (is_sent[i] && !load_supports(target->columns[i])) {
+            return 0;
+        }
+        if (is_sent[i]) {
+            numbered += target->columns[i]->is_auto_increment;
+            cells[count] = (uint16_t)i;
+            columns[count++] = (uint16_t)(target->columns[i] - target->table->columns);
+        }
+    }
+    /* A load reserves AUTO_INCREMENT values that it never uses. */
+    for (size_t i = 0; i < target->table->column_count; i++) {
+        numbered -= target->table->columns[i].is_auto_increment;
+    }
+    return numbered == 0 ? count : 0;
+}
+
+bool row_sender_load(struct session *session, struct row_list *list, bool *is_loaded, struct error *err) {
+    *is_loaded = false;
+    if (!is_worth_trying(session, list)) {
+        return true;
+    }
+    const struct target *target = list->rows[0]->target;
+    session_start(session);
+    struct arena *arena = &session->scratch;
+    bool *is_sent = arena_zeroed(arena, target->cell_count, sizeof *is_sent);
+    uint16_t *cells = arena_zeroed(arena, target->cell_count, sizeof *cells);
+    uint16_t *columns = arena_zeroed(arena, target->cell_count, sizeof *columns);
+    size_t column_count = choose_columns(list, is_sent, cells, columns);
+    const struct cell **rows = session_row_list(session, list->count);
+    size_t count = 0;
+    while (column_count > 0 && count < list->count && list->rows[count]->target == target &&
+           list->rows[count]->op == ROW_INSERT && (rows[count] = fit_row(arena, list->rows[count], is_sent)) != NULL) {
+        count++;
+    }
+    struct cell_rows load = {rows, count, cells, column_count};
+    if (count >= FEWEST_LOADED_ROWS && !session_load(session, target->table, columns, load, is_loaded, err)) {
+        return false;
+    }
+    if (*is_loaded) {
+        list->count = count;
+    } else {
+        session->rows_before_load = count >= FEWEST_LOADED_ROWS ? count * PAUSE_FACTOR : FEWEST_LOADED_ROWS;
+    }
+    return true;
+}

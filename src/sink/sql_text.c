@@ -1,0 +1,322 @@
+#include "sink/sql_text.h"
+
+#include <ctype.h>
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_NAME,
+    TOKEN_STRING,
+    TOKEN_PARAMETER,
+    TOKEN_SIGN
+};
+
+struct token {
+    enum token_kind kind;
+    struct slice text;
+    int depth;        /* Of the brackets around it; a bracket itself counts as outside. */
+    size_t parameter; /* How many come before it. */
+};
+
+struct reader {
+    struct arena *arena;
+    struct sql_text *out;
+    const struct token *at; /* The list ends with TOKEN_END, which is never passed. */
+};
+
+static bool is_word_byte(char byte) {
+    return isalnum((unsigned char)byte) || byte == '_' || byte == '$' || (unsigned char)byte >= 0x80;
+}
+
+/* Past spaces and comments, or NULL inside a comment that does not end or that a server would run. */
+static const char *skip_blanks(const char *at) {
+    for (;;) {
+        if (isspace((unsigned char)*at)) {
+            at++;
+        } else if (*at == '#' || (at[0] == '-' && at[1] == '-' && (unsigned char)at[2] <= ' ')) {
+            at += strcspn(at, "\n");
+        } else if (at[0] == '/' && at[1] == '*') {
+            const char *end = strstr(at + 2, "*/");
+            if (end == NULL || at[2] == '!' || (at[2] == 'M' && at[3] == '!')) {
+                return NULL;
+            }
+            at = end + 2;
+        } else {
+            return at;
+        }
+    }
+}
+
+/* Past the closing quote, or NULL. */
+static const char *skip_quoted(const char *at) {
+    char quote = *at++;
+    for (; *at != '\0'; at++) {
+        if ((*at == '\\' && quote != '`' && at[1] != '\0') || (*at == quote && at[1] == quote)) {
+            at++;
+        } else if (*at == quote) {
+            return at + 1;
+        }
+    }
+    return NULL;
+}
+
+static const char *skip_token(const char *at, enum token_kind *kind) {
+    if (*at == '`' || *at == '\'' || *at == '"') {
+        *kind = *at == '`' ? TOKEN_NAME : TOKEN_STRING;
+        return skip_quoted(at);
+    }
+    if (!is_word_byte(*at)) {
+        *kind = *at == '?' ? TOKEN_PARAMETER : TOKEN_SIGN;
+        return at + 1;
+    }
+    *kind = TOKEN_WORD;
+    while (is_word_byte(*at)) {
+        at++;
+    }
+    return at;
+}
+
+static bool split(const char *sql, struct token *tokens, struct sql_text *out, struct error *err) {
+    int depth = 0;
+    const char *at = skip_blanks(sql);
+    const char *end = sql;
+    while (at != NULL && *at != '\0' && *at != ';') {
+        end = skip_token(at, &tokens->kind);
+        if (end == NULL) {
+            return error_set(err, ERROR_SETUP, "`sql` has a quote that is never closed");
+        }
+        depth -= *at == ')';
+        tokens->text = (struct slice){at, (size_t)(end - at)};
+        tokens->depth = depth;
+        tokens->parameter = out->parameter_count;
+        depth += *at == '(';
+        out->parameter_count += tokens->kind == TOKEN_PARAMETER;
+        tokens++;
+        at = skip_blanks(end);
+    }
+    while (at != NULL && *at == ';') {
+        at = skip_blanks(at + 1);
+    }
+    if (at == NULL) {
+        return error_set(err, ERROR_SETUP,
+                         "`sql` has a comment that is never closed, or one that runs (/*!). Remove it");
+    }
+    if (*at != '\0') {
+        return error_set(err, ERROR_SETUP,
+                         "`sql` holds several statements. Give each its own sink, or CALL a procedure");
+    }
+    out->text = (struct slice){sql, (size_t)(end - sql)};
+    return true;
+}
+
+/* `words` are separated by single spaces. */
+static bool is_one_of(const struct token *token, const char *words) {
+    if (token->kind != TOKEN_WORD && token->kind != TOKEN_SIGN) {
+        return false;
+    }
+    while (*words != '\0') {
+        size_t length = strcspn(words, " ");
+        if (slice_equal_fold(token->text, (struct slice){words, length})) {
+            return true;
+        }
+        words += length + (words[length] == ' ');
+    }
+    return false;
+}
+
+static bool take(struct reader *reader, const char *words) {
+    bool is_there = is_one_of(reader->at, words);
+    reader->at += is_there;
+    return is_there;
+}
+
+/* Moves to the first of `words` that is outside any deeper brackets, or to the end. */
+static void skip_to(struct reader *reader, int depth, const char *words) {
+    while (reader->at->kind != TOKEN_END && !(reader->at->depth <= depth && is_one_of(reader->at, words))) {
+        reader->at++;
+    }
+}
+
+static const char *take_name(struct reader *reader) {
+    struct slice text = reader->at->text;
+    if (reader->at->kind != TOKEN_WORD && reader->at->kind != TOKEN_NAME) {
+        return NULL;
+    }
+    if (reader->at++->kind == TOKEN_WORD) {
+        return arena_copy(reader->arena, text).bytes;
+    }
+    char *name = arena_zeroed(reader->arena, text.length, 1);
+    for (size_t i = 1, length = 0; i + 1 < text.length; i += text.bytes[i] == '`' ? 2 : 1) {
+        name[length++] = text.bytes[i];
+    }
+    return name;
+}
+
+static const char *take_column(struct reader *reader) {
+    const char *name = take_name(reader);
+    while (take(reader, ".")) {
+        name = take_name(reader);
+    }
+    return name;
+}
+
+static void take_target(struct reader *reader) {
+    reader->out->name = take_name(reader);
+    if (take(reader, ".")) {
+        reader->out->database = reader->out->name;
+        reader->out->name = take_name(reader);
+    }
+}
+
+/* It means the same in every database, and reads no table. */
+static bool is_simple_constant(const struct token *token, const struct token *end) {
+    for (; token < end; token++) {
+        bool is_number = token->kind == TOKEN_WORD && isdigit((unsigned char)token->text.bytes[0]);
+        if (token->kind != TOKEN_STRING && !(is_number && !is_one_of(token + 1, "(")) &&
+            !is_one_of(token, "( ) + - . null default true false now curdate curtime current_timestamp current_date "
+                              "current_time utc_timestamp utc_date utc_time unix_timestamp uuid")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds the value from `first` up to the reader. Returns whether a plain INSERT may hold it. */
+static bool add_item(struct reader *reader, const char *column, const struct token *first) {
+    if (first == reader->at) {
+        return false;
+    }
+    const struct token *last = reader->at - 1;
+    bool is_parameter = first == last && first->kind == TOKEN_PARAMETER;
+    struct sql_text *out = reader->out;
+    out->items[out->item_count] = (struct sql_item){
+        .column = column,
+        .position = out->item_count,
+        .parameter = is_parameter ? first->parameter : SIZE_MAX,
+        .text = {first->text.bytes, (size_t)(last->text.bytes - first->text.bytes) + last->text.length},
+    };
+    out->item_count++;
+    return is_parameter || is_simple_constant(first, reader->at);
+}
+
+static bool read_assignments(struct reader *reader) {
+    bool is_plain = true;
+    do {
+        const char *column = take_column(reader);
+        if (column == NULL || !take(reader, "=")) {
+            return false;
+        }
+        const struct token *first = reader->at;
+        skip_to(reader, 0, ", where on as order limit returning");
+        is_plain &= add_item(reader, column, first);
+    } while (take(reader, ","));
+    return is_plain;
+}
+
+static bool read_values(struct reader *reader, size_t most_columns) {
+    const char **columns = arena_zeroed(reader->arena, most_columns, sizeof *columns);
+    size_t column_count = 0;
+    if (take(reader, "(")) {
+        do {
+            columns[column_count] = take_column(reader);
+        } while (columns[column_count++] != NULL && take(reader, ","));
+        if (columns[column_count - 1] == NULL || !take(reader, ")")) {
+            return false;
+        }
+    }
+    if (!take(reader, "values value") || !take(reader, "(")) {
+        return false;
+    }
+    bool is_plain = true;
+    do {
+        const struct token *first = reader->at;
+        while (reader->at->kind != TOKEN_END && reader->at->depth > 0 &&
+               !(reader->at->depth == 1 && is_one_of(reader->at, ","))) {
+            reader->at++;
+        }
+        is_plain &= add_item(reader, columns[reader->out->value_count++], first);
+    } while (take(reader, ","));
+    return take(reader, ")") && is_plain && (column_count == 0 || column_count == reader->out->value_count);
+}
+
+static void read_insert(struct reader *reader, size_t token_count) {
+    struct sql_text *out = reader->out;
+    take(reader, "into");
+    take_target(reader);
+    bool is_plain = take(reader, "set") ? read_assignments(reader) : read_values(reader, token_count);
+    out->is_plain_insert = is_plain && out->verb == SQL_INSERT && !out->ignores_errors && out->name != NULL &&
+                           reader->at->kind == TOKEN_END;
+    skip_to(reader, 0, "update");
+    if (take(reader, "update")) {
+        read_assignments(reader);
+    }
+}
+
+/* Moves to one of `words`, past an alias at most. Otherwise several tables take part, and the name is forgotten. */
+static bool expect_single_table(struct reader *reader, const char *words) {
+    take(reader, "as");
+    if (!is_one_of(reader->at, words) && !is_one_of(reader->at, "join using")) {
+        take_name(reader);
+    }
+    if (reader->at->kind != TOKEN_END && !is_one_of(reader->at, words)) {
+        reader->out->name = NULL;
+    }
+    return reader->out->name != NULL;
+}
+
+static bool read_verb(struct reader *reader) {
+    static const char *const verbs[] = {
+        [SQL_INSERT] = "insert", [SQL_REPLACE] = "replace", [SQL_UPDATE] = "update",
+        [SQL_DELETE] = "delete", [SQL_CALL] = "call",
+    };
+    if (take(reader, "with")) {
+        skip_to(reader, 0, "select update delete");
+    }
+    for (size_t verb = 0; verb < COUNT_OF(verbs); verb++) {
+        if (take(reader, verbs[verb])) {
+            reader->out->verb = (enum sql_verb)verb;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sql_text_read(const char *sql, struct arena *arena, struct sql_text *out, struct error *err) {
+    size_t most_tokens = strlen(sql) + 2;
+    struct token *tokens = arena_zeroed(arena, most_tokens, sizeof *tokens);
+    *out = (struct sql_text){.items = arena_zeroed(arena, most_tokens, sizeof *out->items)};
+    if (!split(sql, tokens, out, err)) {
+        return false;
+    }
+    struct reader reader = {arena, out, tokens};
+    if (!read_verb(&reader)) {
+        return error_set(err, ERROR_SETUP,
+                         "`sql` must be a data statement: INSERT, REPLACE, UPDATE, DELETE or CALL. Anything else "
+                         "writes nothing, or cannot be undone with the checkpoint");
+    }
+    while (is_one_of(reader.at, "low_priority high_priority delayed quick ignore")) {
+        out->ignores_errors |= is_one_of(reader.at++, "ignore");
+    }
+    switch (out->verb) {
+    case SQL_INSERT:
+    case SQL_REPLACE:
+        read_insert(&reader, most_tokens);
+        break;
+    case SQL_UPDATE:
+        take_target(&reader);
+        if (expect_single_table(&reader, "set") && take(&reader, "set")) {
+            read_assignments(&reader);
+        }
+        break;
+    case SQL_DELETE:
+        if (take(&reader, "from")) {
+            take_target(&reader);
+            expect_single_table(&reader, "where order limit partition returning");
+        }
+        break;
+    case SQL_CALL:
+        take_target(&reader);
+        break;
+    }
+    return true;
+}

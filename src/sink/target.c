@@ -1,0 +1,72 @@
+#include "sink/target.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+
+bool target_load_table(struct target *target, const struct target_context *context, const char *database,
+                       const char *name, struct error *err) {
+    database = database != NULL ? database : context->site.url->database;
+    target->table = table_load(target->connection, database, name, err);
+    const struct table *table = target->table;
+    if (table == NULL) {
+        return false;
+    }
+    target->label = arena_format(&target->arena, "%s.%s", table->database, table->name);
+    if (table->is_view) {
+        log_rarely(LOG_WARN, "%s is a view, so its engine cannot be checked. Its tables must be transactional",
+                   target->label);
+    }
+    if (table->is_transactional) {
+        return true;
+    }
+    return error_set(err, ERROR_SETUP,
+                     "%s uses the engine %s, which is not transactional, so a failed checkpoint could not be undone. "
+                     "Run: ALTER TABLE %s ENGINE=InnoDB",
+                     target->label, table->engine, table->quoted);
+}
+
+void target_set_columns(struct target *target, const struct column **columns, size_t count) {
+    target->columns = columns;
+    target->cell_count = count;
+    target->roles = arena_zeroed(&target->arena, count, sizeof *target->roles);
+    for (size_t i = 0; i < count; i++) {
+        const struct column *column = columns[i];
+        if (column == NULL) {
+            continue;
+        }
+        struct column_role *role = &target->roles[i];
+        bool is_servers = column->is_generated || column->is_auto_increment;
+        role->is_required = !column->has_default && !is_servers;
+        role->is_kept = is_servers || role->is_required || column->default_is_computed || column->updates_itself;
+        role->absent_is_null = column->default_is_null || column->is_auto_increment;
+    }
+}
+
+struct target *target_open(const struct target_context *context, struct error *err) {
+    struct target *target = memory_allocate(1, sizeof *target);
+    target->sink = context->sink;
+    target->settings = context->settings;
+    target->connection = context->site.connection;
+    target->sql = context->sql;
+    target->version = SIZE_MAX;
+    if (context->sql != NULL ? target_open_statement(target, context, err) : target_open_table(target, context, err)) {
+        return target;
+    }
+    target_destroy(target);
+    return NULL;
+}
+
+void target_destroy(struct target *target) {
+    if (target == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < target->mark_count; i++) {
+        mapping_destroy(target->marks[i].mapping);
+    }
+    statement_destroy(target->statement);
+    mapping_destroy(target->mapping);
+    table_destroy(target->table);
+    arena_release(&target->arena);
+    free(target);
+}
