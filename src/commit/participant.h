@@ -35,9 +35,9 @@ struct mark {
 };
 
 struct participant_calls {
-    /* Shows this instance as the holder of (term, branch) until it is closed or evicted. With `marked`, also stores the
+    /* Shows this instance as the holder of (term, branch) until it is closed or evicted. Then stores the
      * mark at 0; ERROR_FENCED if it exists. */
-    bool (*enlist)(struct participant *self, struct term_id term, int branch, bool marked, struct error *err);
+    bool (*enlist)(struct participant *self, struct term_id term, int branch, struct error *err);
 
     /* Starts the branch, and first of all moves its mark from seq - 1 to seq; ERROR_FENCED if it cannot. */
     bool (*begin)(struct participant *self, struct branch_id branch, struct error *err);

@@ -1,0 +1,52 @@
+/* What the threads of one `run` share. Fields are constant once the workers start, unless they say otherwise. */
+#ifndef LOCKSTEP_ENGINE_CREW_H
+#define LOCKSTEP_ENGINE_CREW_H
+
+#include <stdatomic.h>
+
+#include "base/gate.h"
+#include "engine/bad_tally.h"
+#include "engine/waiting.h"
+#include "kafka/cluster.h"
+
+struct crew {
+    const struct job *job;
+    struct cluster *cluster;
+    struct monitor *monitor;
+    struct waiting_room room;
+
+    bool until_end;
+    struct positions ends; /* With `until_end`. */
+
+    const atomic_int *signals; /* How many have come. */
+    atomic_bool is_stopping;   /* Commit what has been read, and end. */
+    atomic_bool is_cancelled;  /* Wait for nothing more. */
+    atomic_int slot;           /* -1 while we hold none. */
+    atomic_int checkpoints_in_flight;
+
+    /* After a deadlock the writers take turns for a while, since those that share rows would only meet again. */
+    _Atomic int64_t take_turns_until_ms;
+    pthread_mutex_t turn;
+
+    struct gate gate; /* Guards the rest. The main thread waits on it. */
+    struct error failure;
+    struct bad_tally tally;
+    struct positions unpublished; /* Stored offsets that the group has not been told. */
+    bool has_progress;
+};
+
+void crew_init(struct crew *crew, const struct job *job, const atomic_int *signals);
+void crew_release(struct crew *crew);
+
+/* Stops the run. The first failure is the one that it reports. */
+void crew_fail(struct crew *crew, const struct error *err);
+
+/* Says that these offsets are stored. */
+void crew_publish(struct crew *crew, const struct positions *offsets);
+
+bool crew_is_stopping(const struct crew *crew);
+
+/* Ends early when the run stops. */
+void crew_sleep(const struct crew *crew, int64_t duration_ms);
+
+#endif

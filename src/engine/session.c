@@ -1,0 +1,173 @@
+#include "engine/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "engine/locate.h"
+#include "sink/mysql_participant.h"
+
+enum {
+    HEARTBEAT_TIMEOUT_MS = 10000,
+    FIRST_CRASH_SAFE_MYSQL = 80030,
+    FIRST_DURABLE_XA_MARIADB = 100500
+};
+
+static void pause_for(void *context, int duration_ms) {
+    (void)context;
+    clock_sleep_ms(duration_ms);
+}
+
+/* Under xa one connection is silent while another writes, perhaps for the whole timeout. */
+static bool outlast_checkpoint(const struct job *job, struct connection *connection, struct error *err) {
+    int64_t needed_ms = job->checkpoint.timeout_ms + HEARTBEAT_TIMEOUT_MS;
+    return needed_ms <= CONNECTION_IDLE_LIMIT_MS ||
+           connection_execute(connection, err, "SET SESSION wait_timeout = %d", needed_ms / 1000);
+}
+
+static bool supports_xa(const struct connection *connection, struct error *err) {
+    const struct server_facts *server = connection_server(connection);
+    const char *address = connection_url(connection)->address;
+    if (!server->is_mariadb && server->version < FIRST_CRASH_SAFE_MYSQL) {
+        log_rarely(
+            LOG_WARN,
+            "%s is older than MySQL 8.0.30, where xa is not crash-safe with the binary log: a crash of the server "
+            "can put its replicas out of step. Upgrade it, or use commit: atomic.",
+            address);
+    }
+    return !server->is_mariadb || server->version >= FIRST_DURABLE_XA_MARIADB ||
+           error_set(
+               err, ERROR_SETUP,
+               "%s is older than MariaDB 10.5, and rolls a prepared branch back when its connection ends. Upgrade "
+               "it, or use commit: atomic.",
+               address);
+}
+
+static bool set_up_xa(struct session *session, struct error *err) {
+    const struct topology *topology = &session->topology;
+    for (int i = 0; i < topology->target_count; i++) {
+        struct connection *connection = topology->targets[i].connection;
+        if (!supports_xa(connection, err) || !mysql_participant_set_up(session->driver.participants[i], err) ||
+            !outlast_checkpoint(topology->job, connection, err)) {
+            return false;
+        }
+    }
+    return outlast_checkpoint(topology->job, topology->store_connection, err);
+}
+
+struct session *session_open(const struct job *job, struct session_options options, struct error *err) {
+    struct session *session = memory_allocate(1, sizeof *session);
+    struct topology *topology = &session->topology;
+    struct driver *driver = &session->driver;
+    if (!topology_open(topology, job, (struct topology_options){.cancel = options.cancel}, err)) {
+        session_close(session);
+        return NULL;
+    }
+    *driver = (struct driver){
+        .store = &topology->store.base, .locate = locate_branch, .pause = pause_for, .context = session};
+    protocol_init(&driver->protocol, (struct protocol_options){.participant_count = topology->target_count,
+                                                               .is_xa = topology->is_xa,
+                                                               .previous = options.previous,
+                                                               .overrules = options.overrules});
+    for (int i = 0; i < topology->target_count; i++) {
+        const struct target *target = &topology->targets[i];
+        driver->participants[i] = mysql_participant_create(target->connection, target->database, job->name);
+    }
+    if (topology->is_xa && !set_up_xa(session, err)) {
+        session_close(session);
+        return NULL;
+    }
+    return session;
+}
+
+void session_close(struct session *session) {
+    if (session == NULL) {
+        return;
+    }
+    if (session->pipeline != NULL) {
+        pipeline_close(session->pipeline);
+    }
+    for (int i = 0; i < MOST_BRANCHES; i++) {
+        mysql_participant_destroy(session->driver.participants[i]);
+    }
+    mysql_participant_destroy(session->visitor);
+    protocol_release(&session->driver.protocol);
+    topology_close(&session->topology);
+    free(session);
+}
+
+static bool hand_out_writers(struct session *session) {
+    for (int i = 0; i < session->topology.target_count; i++) {
+        struct row_writer *writer = pipeline_row_writer(session->pipeline, session->topology.targets[i].connection);
+        mysql_participant_attach(session->driver.participants[i], writer, pipeline_may_commit(session->pipeline));
+    }
+    return true;
+}
+
+bool session_attach(struct session *session, struct pipeline *pipeline, struct error *err) {
+    struct pipeline_options options = {.is_xa = session->topology.is_xa};
+    session->pipeline = pipeline;
+    return pipeline_open(pipeline, session->topology.sites, options, err) && hand_out_writers(session);
+}
+
+bool session_adapt(struct session *session, struct error *err) {
+    return pipeline_adapt(session->pipeline, err) && hand_out_writers(session);
+}
+
+bool session_sweep(struct session *session, struct error *err) {
+    protocol_start_sweep(&session->driver.protocol);
+    return driver_finish(&session->driver, err);
+}
+
+bool session_begin_term(struct session *session, struct error *err) {
+    struct term_id term;
+    random_id(term.text);
+    protocol_start_term(&session->driver.protocol, term);
+    return driver_finish(&session->driver, err);
+}
+
+bool session_claim(struct session *session, const struct positions *wanted, struct error *err) {
+    protocol_start_claim(&session->driver.protocol, wanted);
+    return driver_finish(&session->driver, err);
+}
+
+bool session_release(struct session *session, const struct positions *kept, struct error *err) {
+    protocol_start_release(&session->driver.protocol, kept);
+    return driver_finish(&session->driver, err);
+}
+
+bool session_end_term(struct session *session, struct error *err) {
+    protocol_start_close(&session->driver.protocol);
+    return driver_finish(&session->driver, err);
+}
+
+bool session_checkpoint(struct session *session, const struct checkpoint *checkpoint,
+                        bool (*write)(void *context, struct error *err), void *context, struct error *err) {
+    int64_t timeout_ms = session->topology.job->checkpoint.timeout_ms;
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    session->driver.write = write;
+    session->driver.write_context = context;
+    topology_set_deadline(&session->topology, deadline_ms);
+    protocol_start_checkpoint(&session->driver.protocol, checkpoint);
+    bool is_done = driver_finish(&session->driver, err);
+    topology_set_deadline(&session->topology, 0);
+    if (!is_done && clock_steady_ms() >= deadline_ms) {
+        error_put_before(err, "the checkpoint passed its timeout of %" PRId64 " ms and is aborted", timeout_ms);
+    }
+    return is_done;
+}
+
+bool session_heartbeat(struct session *session, struct error *err) {
+    struct topology *topology = &session->topology;
+    topology_set_deadline(topology, clock_steady_ms() + HEARTBEAT_TIMEOUT_MS);
+    bool is_alive = store_confirm_term(&topology->store, session->driver.protocol.term, err);
+    for (int i = 0; is_alive && topology->is_xa && i < topology->target_count; i++) {
+        is_alive = connection_execute(topology->targets[i].connection, err, "DO 0");
+    }
+    topology_set_deadline(topology, 0);
+    return is_alive;
+}
+
+bool session_has_ended(const struct session *session) {
+    return session->driver.protocol.has_ended || topology_is_broken(&session->topology);
+}

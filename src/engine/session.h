@@ -1,0 +1,56 @@
+/* One set of connections and at most one term on them: the protocol, wired to MySQL. One thread owns it.
+ *
+ * The order of use is open, sweep, attach, begin the term; then claim, checkpoint and release at will. The sweep comes
+ * first because a prepared branch left by a crash can block everything else. When a call fails and session_has_ended,
+ * close it and open another, with `previous` set. */
+#ifndef LOCKSTEP_ENGINE_SESSION_H
+#define LOCKSTEP_ENGINE_SESSION_H
+
+#include "commit/driver.h"
+#include "engine/topology.h"
+
+struct session {
+    struct topology topology;
+    struct driver driver;
+    struct pipeline *pipeline;   /* Borrowed, once attached. */
+    struct participant *visitor; /* For an older term's marks, in a database that no sink has now. */
+};
+
+struct session_options {
+    const atomic_bool *cancel;
+    struct term_id previous;
+    bool overrules; /* See struct protocol_options. */
+};
+
+/* Borrows `job`. NULL sets `err`. */
+struct session *session_open(const struct job *job, struct session_options options, struct error *err);
+
+/* Drops the connections. Without session_end_term first, that is a crash, and the next sweep settles it. */
+void session_close(struct session *session);
+
+bool session_sweep(struct session *session, struct error *err);
+
+/* Opens the pipeline on these connections until the session is closed. */
+bool session_attach(struct session *session, struct pipeline *pipeline, struct error *err);
+bool session_adapt(struct session *session, struct error *err);
+
+bool session_begin_term(struct session *session, struct error *err);
+bool session_claim(struct session *session, const struct positions *wanted, struct error *err);
+bool session_release(struct session *session, const struct positions *kept, struct error *err);
+bool session_end_term(struct session *session, struct error *err);
+
+/* Commits what `write` writes, with `checkpoint`, within the job's timeout. Even after a failure the checkpoint may
+ * have been decided: `driver.protocol.is_decided` says when that is known. */
+bool session_checkpoint(struct session *session, const struct checkpoint *checkpoint,
+                        bool (*write)(void *context, struct error *err), void *context, struct error *err);
+
+/* Keeps idle connections open, and fails if one is lost or the term has been fenced. */
+bool session_heartbeat(struct session *session, struct error *err);
+
+bool session_has_ended(const struct session *session);
+
+static inline const struct positions *session_owned(const struct session *session) {
+    return &session->driver.protocol.owned;
+}
+
+#endif

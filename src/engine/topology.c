@@ -1,0 +1,175 @@
+#include "engine/topology.h"
+
+#include <stdlib.h>
+
+#include "mysql/named_lock.h"
+#include "store/schema.h"
+
+enum {
+    DATABASE_MISSING = 1049
+};
+
+static bool is_same_login(const struct server_settings *left, const struct server_settings *right) {
+    return slice_equal(slice_of(left->url), slice_of(right->url)) &&
+           slice_equal(slice_of(left->user), slice_of(right->user)) &&
+           slice_equal(slice_of(left->password), slice_of(right->password));
+}
+
+static bool parse_urls(struct topology *topology, struct error *err) {
+    const struct job *job = topology->job;
+    for (size_t i = 0; i <= job->sink_count; i++) {
+        const struct server_settings *settings = i < job->sink_count ? &job->sinks[i].server : &job->checkpoint.server;
+        topology->urls[i] = url_parse(settings, err);
+        if (topology->urls[i] == NULL) {
+            return false;
+        }
+    }
+    return topology->urls[job->sink_count]->database != NULL ||
+           error_set(err, ERROR_SETUP,
+                     "%s: the URL names no database for the checkpoints. Add one to it, as in mysql://host/hr, or set "
+                     "checkpoint.url.",
+                     job->checkpoint.server.where);
+}
+
+/* The connection that we already have to the server behind `candidate`, or NULL. */
+static bool find_twin(const struct topology *topology, struct connection *candidate, struct connection **twin,
+                      struct error *err) {
+    *twin = NULL;
+    for (int i = 0; *twin == NULL && i < topology->target_count; i++) {
+        bool same = false;
+        if (!named_lock_same_server(topology->targets[i].connection, candidate, &same, err)) {
+            return false;
+        }
+        *twin = same ? topology->targets[i].connection : NULL;
+    }
+    return true;
+}
+
+static bool connect_sink(struct topology *topology, size_t index, struct connection_options options,
+                         struct error *err) {
+    const struct sink_settings *sinks = topology->job->sinks;
+    struct sink_site *site = &topology->sites[index];
+    site->url = topology->urls[index];
+    for (size_t i = 0; i < index; i++) {
+        if (is_same_login(&sinks[i].server, &sinks[index].server)) {
+            site->connection = topology->sites[i].connection;
+            return true;
+        }
+    }
+    const char *database = site->url->database != NULL ? site->url->database : sinks[index].database;
+    if (database == NULL) {
+        return error_set(err, ERROR_SETUP, "%s: the URL names no database. Add one to it, as in mysql://host/hr.",
+                         sinks[index].server.where);
+    }
+    struct connection *connection = connection_open(site->url, options, err);
+    if (connection == NULL) {
+        return false;
+    }
+    bool is_asked = find_twin(topology, connection, &site->connection, err);
+    if (!is_asked || site->connection != NULL || topology->target_count == MOST_BRANCHES) {
+        connection_close(connection);
+        return is_asked && (site->connection != NULL ||
+                            error_set(err, ERROR_SETUP, "%s: a job can write to at most %d servers. Split it in two.",
+                                      sinks[index].where, MOST_BRANCHES));
+    }
+    site->connection = connection;
+    topology->targets[topology->target_count++] = (struct target){connection, database};
+    return true;
+}
+
+static bool open_store(struct topology *topology, struct topology_options options, struct error *err) {
+    const struct url *url = topology->urls[topology->job->sink_count];
+    struct connection_options how = {
+        .create_database = !options.is_read_only, .allow_read_only = options.is_read_only, .cancel = options.cancel};
+    topology->store_connection = connection_open(url, how, err);
+    topology->store = store_at(topology->store_connection, url->database, topology->job->name);
+    if (topology->store_connection == NULL) {
+        return (options.is_read_only && err->code == DATABASE_MISSING) || error_prefix(err, "the checkpoint store");
+    }
+    if (options.is_read_only) {
+        return store_exists(&topology->store, &topology->has_store, err);
+    }
+    topology->has_store = true;
+    return store_create_tables(&topology->store, err) && store_check_grants(&topology->store, err);
+}
+
+/* Whether one connection reaches the store and every table. ERROR_SETUP says why not. */
+static bool allows_atomic(struct topology *topology, struct error *err) {
+    const struct url *store_url = topology->urls[topology->job->sink_count];
+    struct connection *target = topology->targets[0].connection;
+    bool same = strcmp(store_url->address, connection_url(target)->address) == 0;
+    if (topology->store_connection != NULL && !named_lock_same_server(target, topology->store_connection, &same, err)) {
+        return false;
+    }
+    if (topology->target_count > 1 || !same) {
+        return error_set(err, ERROR_SETUP,
+                         "%s: commit: atomic needs the checkpoint store and every table on one server. Use commit: xa "
+                         "or auto, or move the store.",
+                         topology->job->checkpoint.where);
+    }
+    struct store shared = store_at(target, store_url->database, topology->job->name);
+    return slice_equal(slice_of(store_url->user), slice_of(connection_url(target)->user)) || !topology->has_store ||
+           store_check_grants(&shared, err) ||
+           error_prefix(err, "commit: atomic writes the checkpoints with the login of the tables");
+}
+
+static bool choose_commit(struct topology *topology, struct error *err) {
+    enum commit_mode mode = topology->job->checkpoint.commit;
+    topology->is_xa = mode == COMMIT_XA || !allows_atomic(topology, err);
+    if (topology->is_xa && mode != COMMIT_XA && (mode == COMMIT_ATOMIC || err->kind != ERROR_SETUP)) {
+        return false;
+    }
+    topology->store.is_xa = topology->is_xa;
+    return true;
+}
+
+bool topology_open(struct topology *topology, const struct job *job, struct topology_options options,
+                   struct error *err) {
+    *topology = (struct topology){.job = job};
+    topology->urls = memory_allocate(job->sink_count + 1, sizeof(struct url *));
+    topology->sites = memory_allocate(job->sink_count, sizeof *topology->sites);
+    struct connection_options how = {.allow_read_only = options.is_read_only, .cancel = options.cancel};
+    bool is_open = parse_urls(topology, err);
+    for (size_t i = 0; is_open && i < job->sink_count; i++) {
+        is_open = connect_sink(topology, i, how, err);
+    }
+    if (!is_open || !open_store(topology, options, err) || !choose_commit(topology, err)) {
+        return false;
+    }
+    if (!topology->is_xa) {
+        connection_close(topology->store_connection);
+        topology->store_connection = NULL;
+        topology->store.connection = topology->targets[0].connection;
+    }
+    return true;
+}
+
+void topology_close(struct topology *topology) {
+    for (int i = 0; i < topology->target_count; i++) {
+        connection_close(topology->targets[i].connection);
+    }
+    connection_close(topology->store_connection);
+    for (size_t i = 0; topology->urls != NULL && i <= topology->job->sink_count; i++) {
+        url_destroy(topology->urls[i]);
+    }
+    free((void *)topology->urls);
+    free(topology->sites);
+    *topology = (struct topology){0};
+}
+
+void topology_set_deadline(struct topology *topology, int64_t deadline_ms) {
+    for (int i = 0; i < topology->target_count; i++) {
+        connection_set_deadline(topology->targets[i].connection, deadline_ms);
+    }
+    if (topology->store_connection != NULL) {
+        connection_set_deadline(topology->store_connection, deadline_ms);
+    }
+}
+
+bool topology_is_broken(const struct topology *topology) {
+    bool is_broken = topology->store_connection != NULL && connection_is_broken(topology->store_connection);
+    for (int i = 0; i < topology->target_count; i++) {
+        is_broken |= connection_is_broken(topology->targets[i].connection);
+    }
+    return is_broken;
+}

@@ -1,0 +1,76 @@
+#include "mysql/named_lock.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+
+enum {
+    EVICTION_WAIT_MS = 2000,
+    POLL_MS = 5
+};
+
+static bool ask(struct connection *connection, const char *query, const char *name, int64_t *answer,
+                struct error *err) {
+    struct rows rows = {0};
+    bool is_done = connection_query(connection, &rows, err, query, name);
+    *answer = is_done ? rows_integer(&rows, 0, 0) : 0;
+    rows_release(&rows);
+    return is_done;
+}
+
+static bool find_holder(struct connection *connection, const char *name, int64_t *holder, struct error *err) {
+    return ask(connection, "SELECT IS_USED_LOCK(%s)", name, holder, err);
+}
+
+bool named_lock_try(struct connection *connection, const char *name, bool *taken, struct error *err) {
+    int64_t answer = 0;
+    bool is_done = ask(connection, "SELECT GET_LOCK(%s, 0)", name, &answer, err);
+    *taken = answer == 1;
+    return is_done;
+}
+
+bool named_lock_take(struct connection *connection, const char *name, struct error *err) {
+    bool taken = false;
+    return named_lock_try(connection, name, &taken, err) &&
+           (taken || error_set(err, ERROR_FENCED, "another session holds the lock %s", name));
+}
+
+bool named_lock_is_held(struct connection *connection, const char *name, bool *held, struct error *err) {
+    int64_t holder = 0;
+    bool is_done = find_holder(connection, name, &holder, err);
+    *held = holder != 0;
+    return is_done;
+}
+
+bool named_lock_evict(struct connection *connection, const char *name, bool *gone, struct error *err) {
+    int64_t holder = 0;
+    if (!find_holder(connection, name, &holder, err)) {
+        return false;
+    }
+    /* A proxy reads the id as one of its own, and would end a stranger's session. A KILL that is refused, or that comes
+     * too late, changes nothing: the lock tells. */
+    if (holder != 0 && !connection_server(connection)->is_proxied &&
+        !connection_execute(connection, err, "KILL CONNECTION %d", holder) && connection_is_broken(connection)) {
+        return false;
+    }
+    int64_t deadline_ms = clock_steady_ms() + EVICTION_WAIT_MS;
+    while (holder != 0 && clock_steady_ms() < deadline_ms) {
+        clock_sleep_ms(POLL_MS);
+        if (!find_holder(connection, name, &holder, err)) {
+            return false;
+        }
+    }
+    *gone = holder == 0;
+    return true;
+}
+
+bool named_lock_same_server(struct connection *left, struct connection *right, bool *same, struct error *err) {
+    char id[RANDOM_ID_SIZE];
+    char name[LOCK_NAME_SIZE];
+    random_id(id);
+    snprintf(name, sizeof name, "lockstep-probe-%s", id);
+    /* If the lock cannot be given back, its session was lost, and "not held" proved nothing. */
+    return named_lock_take(left, name, err) && named_lock_is_held(right, name, same, err) &&
+           connection_execute(left, err, "DO RELEASE_LOCK(%s)", name);
+}

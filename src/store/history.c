@@ -1,0 +1,73 @@
+#include "store/history.h"
+
+#include "base/json_writer.h"
+
+enum {
+    PRUNE_ROWS = 1000,
+    PRUNE_ROUNDS = 20
+};
+
+void history_put_offsets(struct buffer *out, const struct positions *offsets) {
+    json_open_array(out, "offsets");
+    for (size_t i = 0; i < offsets->count; i++) {
+        const struct position *at = &offsets->items[i];
+        json_open_object(out, NULL);
+        json_put_text(out, "topic", at->topic);
+        json_put_integer(out, "partition", at->partition);
+        json_put_integer(out, "next_offset", at->next_offset);
+        json_put_integer(out, "leader_epoch", at->leader_epoch);
+        json_put_text(out, "topic_id", at->topic_id);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+bool history_add(struct store *store, const struct history_entry *entry, struct error *err) {
+    struct buffer state = {0};
+    json_open_object(&state, NULL);
+    history_put_offsets(&state, entry->offsets);
+    json_close_object(&state);
+    bool is_done = connection_execute(
+        store->connection, err,
+        "INSERT INTO %n.lockstep_checkpoints (job_id, kind, name, created_at, properties, "
+        "state) VALUES (%s, %s, %s, NOW(3), %t, %t)",
+        store->database, store->job_name, entry->kind, entry->name, entry->properties, buffer_slice(&state));
+    buffer_release(&state);
+    return is_done;
+}
+
+/* The ids of the oldest checkpoints that may go, separated by commas. Reading them first keeps the DELETE from waiting
+ * for a checkpoint in flight. */
+static bool find_expired(struct store *store, const struct checkpoint_settings *settings, struct buffer *ids,
+                         size_t *count, struct error *err) {
+    struct rows rows = {0};
+    int64_t kept = settings->retain_count > 0 ? settings->retain_count : 1;
+    bool is_read = connection_query(
+        store->connection, &rows, err,
+        "SELECT id FROM (SELECT id, created_at FROM %n.lockstep_checkpoints WHERE job_id = %s AND kind = 'checkpoint' "
+        "ORDER BY id LIMIT %d) AS oldest WHERE created_at <= NOW(3) - INTERVAL %d * 1000 MICROSECOND AND id <= (SELECT "
+        "id FROM %n.lockstep_checkpoints WHERE job_id = %s AND kind = 'checkpoint' ORDER BY id DESC LIMIT 1 OFFSET %d)",
+        store->database, store->job_name, (int64_t)PRUNE_ROWS, settings->retain_ms, store->database, store->job_name,
+        kept);
+    *count = is_read ? rows.row_count : 0;
+    buffer_truncate(ids, 0);
+    for (size_t row = 0; row < *count; row++) {
+        sql_append(ids, "%r%d", row > 0 ? ", " : "", rows_integer(&rows, row, 0));
+    }
+    rows_release(&rows);
+    return is_read;
+}
+
+bool history_prune(struct store *store, const struct checkpoint_settings *settings, struct error *err) {
+    struct buffer ids = {0};
+    bool is_done = true;
+    size_t count = PRUNE_ROWS;
+    for (int round = 0; is_done && count == PRUNE_ROWS && round < PRUNE_ROUNDS; round++) {
+        is_done = find_expired(store, settings, &ids, &count, err) &&
+                  (count == 0 ||
+                   connection_execute(store->connection, err, "DELETE FROM %n.lockstep_checkpoints WHERE id IN (%r)",
+                                      store->database, buffer_text(&ids)));
+    }
+    buffer_release(&ids);
+    return is_done;
+}

@@ -1,0 +1,35 @@
+/* lockstep_jobs: which jobs have had their first run, and which tables each feeds from which topics. */
+#ifndef LOCKSTEP_STORE_JOBS_H
+#define LOCKSTEP_STORE_JOBS_H
+
+#include "store/store.h"
+
+struct feed {
+    const char *topic;
+    const char *topic_id;
+    const char *address; /* Of the table's server, as the job file has it; */
+    const char *server;  /* and as the server calls itself. Either may change while the other stays. */
+    const char *table;
+};
+
+struct feeds {
+    struct arena arena; /* For the text. */
+    struct feed *items;
+    size_t count;
+    size_t capacity;
+};
+
+void feeds_add(struct feeds *feeds, const struct feed *feed); /* Copies it. */
+void feeds_release(struct feeds *feeds);
+
+/* A job is known once it has a row here or an offset. */
+bool jobs_is_known(struct store *store, bool *known, struct error *err);
+bool jobs_register(struct store *store, const struct feeds *feeds, struct error *err);
+
+/* Deletes the job's row and offsets, once another name has taken them. Its history and rejects stay. */
+bool jobs_forget(struct store *store, struct error *err);
+
+/* ERROR_DECISION if another job has fed one of these tables from the same topic: this may be that job, renamed. */
+bool jobs_refuse_twin(struct store *store, const struct feeds *feeds, struct error *err);
+
+#endif

@@ -1,0 +1,123 @@
+#include "store/runs.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "mysql/named_lock.h"
+
+#define SQL_IS_ALIVE "IS_USED_LOCK(CONCAT('lockstep-run-', token)) IS NOT NULL"
+
+enum {
+    KEPT_RUNS = 100,
+    MOST_SLOTS = 10000
+};
+
+const char *runs_host_name(char out[HOST_NAME_SIZE]) {
+    out[HOST_NAME_SIZE - 1] = '\0';
+    if (gethostname(out, HOST_NAME_SIZE - 1) != 0 || !text_is_utf8(slice_of(out))) {
+        text_copy(out, HOST_NAME_SIZE, SLICE("unknown"));
+    }
+    return out;
+}
+
+/* Marks the runs that died, and deletes those that ended long ago. */
+static bool tidy(struct store *store, const struct run_entry *run, struct error *err) {
+    struct rows rows = {0};
+    bool is_done =
+        connection_query(store->connection, &rows, err,
+                         "SELECT id, ending IS NULL, " SQL_IS_ALIVE " FROM %n.lockstep_runs WHERE job_id = %s "
+                         "AND token <> %s ORDER BY id DESC",
+                         store->database, store->job_name, run->token);
+    for (size_t row = 0; is_done && row < rows.row_count; row++) {
+        int64_t id = rows_integer(&rows, row, 0);
+        bool has_ended = rows_integer(&rows, row, 1) == 0;
+        if (has_ended && row >= KEPT_RUNS) {
+            is_done = connection_execute(store->connection, err, "DELETE FROM %n.lockstep_runs WHERE id = %d",
+                                         store->database, id);
+        } else if (!has_ended && rows_integer(&rows, row, 2) == 0) {
+            is_done =
+                connection_execute(store->connection, err,
+                                   "UPDATE %n.lockstep_runs SET ending = 'crashed', ended_at = NOW(3) WHERE id = %d "
+                                   "AND ending IS NULL",
+                                   store->database, id);
+        }
+    }
+    rows_release(&rows);
+    return is_done;
+}
+
+static bool try_slot(struct store *store, struct run_entry *run, int64_t slot, bool *taken, struct error *err) {
+    char name[LOCK_NAME_SIZE];
+    snprintf(name, sizeof name, "lockstep-%016" PRIx64 "-%016" PRIx64 "-%" PRId64,
+             slice_hash(slice_of(store->database)), slice_hash(slice_of(store->job_name)), slot);
+    bool is_done = named_lock_try(store->connection, name, taken, err);
+    if (is_done && *taken) {
+        run->slot = (int)slot;
+    }
+    return is_done;
+}
+
+/* The run that ended last is the likeliest to have its place in the group still. */
+static bool take_slot(struct store *store, struct run_entry *run, struct error *err) {
+    struct rows rows = {0};
+    bool taken = false;
+    bool is_done =
+        (run->slot < 0 || try_slot(store, run, run->slot, &taken, err)) &&
+        connection_query(store->connection, &rows, err,
+                         "SELECT slot FROM %n.lockstep_runs WHERE job_id = %s AND ending IS NOT NULL GROUP BY "
+                         "slot ORDER BY MAX(ended_at) DESC",
+                         store->database, store->job_name);
+    for (size_t row = 0; is_done && !taken && row < rows.row_count; row++) {
+        is_done = try_slot(store, run, rows_integer(&rows, row, 0), &taken, err);
+    }
+    for (int64_t slot = 0; is_done && !taken && slot < MOST_SLOTS; slot++) {
+        is_done = try_slot(store, run, slot, &taken, err);
+    }
+    rows_release(&rows);
+    return is_done &&
+           (taken || error_set(err, ERROR_SETUP, "%d processes run this job already; stop some", MOST_SLOTS));
+}
+
+bool runs_attach(struct store *store, struct run_entry *run, struct error *err) {
+    char lock[LOCK_NAME_SIZE];
+    char host[HOST_NAME_SIZE];
+    bool gone = false;
+    snprintf(lock, sizeof lock, "lockstep-run-%s", run->token);
+    /* Our own earlier session may linger, half open, with the slot. */
+    return named_lock_evict(store->connection, lock, &gone, err) && named_lock_take(store->connection, lock, err) &&
+           tidy(store, run, err) && take_slot(store, run, err) &&
+           connection_execute(
+               store->connection, err,
+               "INSERT INTO %n.lockstep_runs (job_id, token, slot, host, pid, version, started_at) VALUES "
+               "(%s, %s, %d, %s, %d, %s, NOW(3)) ON DUPLICATE KEY UPDATE slot = %d, ending = NULL, "
+               "ended_at = NULL",
+               store->database, store->job_name, run->token, (int64_t)run->slot, runs_host_name(host),
+               (int64_t)getpid(), LOCKSTEP_VERSION, (int64_t)run->slot);
+}
+
+bool runs_have_others(struct store *store, const struct run_entry *run, bool *others, struct error *err) {
+    struct rows rows = {0};
+    bool is_read =
+        connection_query(store->connection, &rows, err,
+                         "SELECT 1 FROM %n.lockstep_runs WHERE job_id = %s AND token <> %s AND ending IS NULL "
+                         "AND " SQL_IS_ALIVE,
+                         store->database, store->job_name, run != NULL ? run->token : "");
+    *others = !is_read || rows.row_count > 0;
+    rows_release(&rows);
+    return is_read;
+}
+
+bool runs_end(struct store *store, const struct run_entry *run, const char *ending, const struct error *cause,
+              struct error *err) {
+    struct buffer message = {0};
+    text_append_printable(&message, slice_of(cause->kind != ERROR_NONE ? cause->message : ""));
+    bool is_done =
+        connection_execute(store->connection, err,
+                           "UPDATE %n.lockstep_runs SET ending = %s, exit_code = %d, message = %s, ended_at = "
+                           "NOW(3) WHERE token = %s",
+                           store->database, ending, (int64_t)error_exit_code(cause), message.bytes, run->token);
+    buffer_release(&message);
+    return is_done;
+}

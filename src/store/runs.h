@@ -1,0 +1,32 @@
+/* lockstep_runs: each process that ran the job, and how it ended.
+ *
+ * A run holds a slot: a small number that no other live process of the job has. Its name in the consumer group is made
+ * from the slot, so a restart steps into the place of the process that died. Both are named locks of one session. */
+#ifndef LOCKSTEP_STORE_RUNS_H
+#define LOCKSTEP_STORE_RUNS_H
+
+#include "store/store.h"
+
+enum {
+    HOST_NAME_SIZE = 256
+};
+
+struct run_entry {
+    char token[RANDOM_ID_SIZE]; /* Set it once, before the first attach. */
+    int slot;                   /* -1 before the first attach. */
+};
+
+const char *runs_host_name(char out[HOST_NAME_SIZE]);
+
+/* Call on each new connection. Notes runs that died, takes a slot (the same again if it is free), and stores the run.
+ */
+bool runs_attach(struct store *store, struct run_entry *run, struct error *err);
+
+/* Whether any live process but `run` (which may be NULL) runs the job. */
+bool runs_have_others(struct store *store, const struct run_entry *run, bool *others, struct error *err);
+
+/* `ending` is "finished", "stopped" or "failed"; a run that died is later marked "crashed". */
+bool runs_end(struct store *store, const struct run_entry *run, const char *ending, const struct error *cause,
+              struct error *err);
+
+#endif

@@ -1,0 +1,100 @@
+#include "store/schema.h"
+
+#include <inttypes.h>
+
+#include "mysql/own_tables.h"
+#include "mysql/table.h"
+
+#define SQL_ID "id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY"
+#define SQL_TOPIC "topic VARCHAR(249) CHARACTER SET ascii COLLATE ascii_bin NOT NULL"
+#define SQL_PROCESS "host VARCHAR(255) NOT NULL, pid BIGINT NOT NULL, started_at DATETIME(3) NOT NULL"
+
+enum {
+    DATABASE_MISSING = 1049
+};
+
+static const struct {
+    const char *name;
+    const char *columns;
+} tables[] = {
+    {"lockstep_jobs", SQL_JOB_ID " PRIMARY KEY, feeds LONGTEXT NOT NULL, created_at DATETIME(3) NOT NULL"},
+    {"lockstep_offsets",
+     SQL_JOB_ID ", " SQL_TOPIC ", partition_id INT NOT NULL, next_offset BIGINT NOT NULL, "
+                "leader_epoch INT NOT NULL DEFAULT -1, topic_id VARCHAR(39) NOT NULL DEFAULT '', "
+                "owner " SQL_TERM_TYPE " NULL, last_term " SQL_TERM_TYPE " NULL, updated_at DATETIME(3) NULL, "
+                "PRIMARY KEY (job_id, topic, partition_id)"},
+    {"lockstep_terms", "id " SQL_TERM_TYPE " NOT NULL PRIMARY KEY, " SQL_JOB_ID ", "
+                       "state ENUM('open', 'fenced', 'settled', 'retired') NOT NULL, seq BIGINT NOT NULL, "
+                       "places TEXT NOT NULL, " SQL_PROCESS ", KEY (job_id)"},
+    {"lockstep_checkpoints", SQL_ID ", " SQL_JOB_ID ", kind VARCHAR(16) NOT NULL, name VARCHAR(128) NULL, "
+                                    "created_at DATETIME(3) NOT NULL, properties LONGTEXT NOT NULL, "
+                                    "state LONGTEXT NOT NULL, KEY (job_id, kind, id), UNIQUE KEY (name, job_id)"},
+    {"lockstep_runs", SQL_ID ", " SQL_JOB_ID ", token " SQL_TERM_TYPE " NOT NULL, slot INT NOT NULL, " SQL_PROCESS ", "
+                             "version VARCHAR(32) NOT NULL, ended_at DATETIME(3) NULL, ending VARCHAR(16) NULL, "
+                             "exit_code INT NULL, message TEXT NULL, UNIQUE KEY (token), KEY (job_id)"},
+    {"lockstep_rejects",
+     SQL_ID ", " SQL_JOB_ID ", " SQL_TOPIC ", partition_id INT NOT NULL, record_offset BIGINT NOT NULL, "
+            "record_timestamp_ms BIGINT NOT NULL, record_key LONGBLOB NULL, record_value LONGBLOB NULL, "
+            "record_headers LONGBLOB NULL, is_split BOOLEAN NOT NULL, reason TEXT NOT NULL, "
+            "created_at DATETIME(3) NOT NULL, replayed_at DATETIME(3) NULL, KEY (job_id, id)"},
+    {"lockstep_reject_parts", SQL_ID ", " SQL_JOB_ID ", reject_id BIGINT NOT NULL, field VARCHAR(16) NOT NULL, "
+                                     "bytes LONGBLOB NOT NULL, KEY (reject_id)"},
+};
+
+static bool explain_grants(const struct store *store, struct error *err) {
+    return err->kind == ERROR_SETUP &&
+           error_hint(
+               err,
+               "The checkpoint store needs CREATE, SELECT, INSERT, UPDATE and DELETE on the lockstep_ tables in %s.",
+               store->database);
+}
+
+bool store_exists(struct store *store, bool *exists, struct error *err) {
+    struct rows rows = {0};
+    bool is_read =
+        connection_query(store->connection, &rows, err, "SELECT MAX(version) FROM %n.lockstep_format", store->database);
+    int64_t version = is_read ? rows_integer(&rows, 0, 0) : 0;
+    rows_release(&rows);
+    *exists = version > 0;
+    if (version > STORE_FORMAT_VERSION) {
+        return error_set(err, ERROR_SETUP,
+                         "the checkpoint store in %s has format %" PRId64 ", and this lockstep knows formats up to %d. "
+                         "Upgrade lockstep.",
+                         store->database, version, STORE_FORMAT_VERSION);
+    }
+    return is_read || err->code == TABLE_MISSING || err->code == DATABASE_MISSING || explain_grants(store, err);
+}
+
+static bool create_table(struct store *store, const char *name, const char *columns, struct error *err) {
+    return connection_execute(store->connection, err, "CREATE TABLE IF NOT EXISTS %n.%n (%r)" SQL_TABLE_OPTIONS,
+                              store->database, name, columns) ||
+           explain_grants(store, err);
+}
+
+bool store_create_tables(struct store *store, struct error *err) {
+    bool exists = false;
+    bool is_read = store_exists(store, &exists, err);
+    if (!is_read || exists) {
+        return is_read;
+    }
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!create_table(store, tables[i].name, tables[i].columns, err)) {
+            return false;
+        }
+    }
+    /* The version comes last, so it vouches for all the rest. */
+    return create_table(store, "lockstep_format", "version INT NOT NULL PRIMARY KEY", err) &&
+           (connection_execute(store->connection, err,
+                               "INSERT INTO %n.lockstep_format VALUES (%d) ON DUPLICATE KEY UPDATE version = version",
+                               store->database, (int64_t)STORE_FORMAT_VERSION) ||
+            explain_grants(store, err));
+}
+
+bool store_check_grants(struct store *store, struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!own_table_probe(store->connection, store->database, tables[i].name, err)) {
+            return explain_grants(store, err);
+        }
+    }
+    return true;
+}

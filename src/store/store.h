@@ -1,0 +1,31 @@
+/* The checkpoint store in MySQL, for one job, on one connection and so on one thread.
+ *
+ * Outside a checkpoint every change is a single statement, so a process that freezes holds no lock that recovery cannot
+ * trace to a term. */
+#ifndef LOCKSTEP_STORE_STORE_H
+#define LOCKSTEP_STORE_STORE_H
+
+#include "commit/checkpoint_store.h"
+#include "mysql/connection.h"
+
+struct store {
+    struct checkpoint_store base; /* For the protocol. */
+    struct connection *connection;
+    const char *database;
+    const char *job_name;
+    bool is_xa; /* Only for the history. */
+};
+
+/* Borrows all three, and needs no release. */
+struct store store_at(struct connection *connection, const char *database, const char *job_name);
+
+/* The job's offsets, sorted, as of one moment. */
+bool store_read_offsets(struct store *store, struct positions *offsets, struct error *err);
+
+/* Adds, all or none, those that the store lacks. Those that it has stay as they are. */
+bool store_add_offsets(struct store *store, const struct positions *offsets, struct error *err);
+
+/* ERROR_FENCED if the term is no longer open, or the server no longer takes writes. */
+bool store_confirm_term(struct store *store, struct term_id term, struct error *err);
+
+#endif
