@@ -8,16 +8,15 @@
 #include "base/text.h"
 
 enum {
-    REFUSAL_LASTS_MS = 3000,
-    FAULT_LASTS_MS = 60000,
+    REFUSAL_FRESH_MS = 3000,
     DESTROY_WAIT_S = 1,
-    SYSLOG_WARNING = 4
+    SYSLOG_WARNING = 4,
+    SYSLOG_INFO = 6
 };
 
 /* A connection failure that waiting will not mend, known by the library's words for it. */
 struct refusal {
     const char *sign;
-    int sightings; /* How often it must be seen with no answer between: an outage can look like this once. */
     const char *fix;
 };
 
@@ -30,20 +29,28 @@ static const char fix_protocol[] = "Set security.protocol to what this port expe
 static const char fix_token[] = "Check the sasl.oauthbearer properties";
 
 static const struct refusal refusals[] = {
-    {"OAUTHBEARER authentication failed", 1, fix_token},
-    {"invalid_token", 1, fix_token},
-    {"Failed to acquire SASL OAUTHBEARER token", 2, fix_token},
-    {"Authentication failed", 1, fix_login},
-    {"Unsupported SASL mechanism", 1, fix_login},
-    {"Request not valid in current SASL state", 1, fix_protocol},
-    {"certificate verify failed", 1, fix_trust},
-    {"alert bad certificate", 1, fix_identity},
-    {"alert certificate", 1, fix_identity},
-    {"alert unknown ca", 1, fix_identity},
-    {"alert handshake failure", 1, fix_identity},
-    {"Invalid response size 3525", 1, fix_protocol}, /* A TLS alert, read as a length. */
-    {"wrong version number", 1, fix_protocol},
-    {"broker might require SASL authentication", 4, fix_protocol},
+    {"SASL authentication error: {", fix_token},
+    {"invalid_client", fix_token},
+    {"unauthorized_client", fix_token},
+    {"invalid_grant", fix_token},
+    {"invalid_scope", fix_token},
+    {"Authentication failed", fix_login},
+    {"Unsupported SASL mechanism", fix_login},
+    {"Request not valid in current SASL state", fix_protocol},
+    {"certificate verify failed", fix_trust},
+    {"alert bad certificate", fix_identity},
+    {"alert certificate", fix_identity},
+    {"alert unknown ca", fix_identity},
+    {"alert handshake failure", fix_identity},
+    {"Invalid response size 3525", fix_protocol}, /* A TLS alert, read as a length. */
+    {"wrong version number", fix_protocol},
+};
+
+/* How far a connection came before the other side closed it. */
+enum hang_up {
+    HANG_UP_NONE,
+    HANG_UP_AT_ONCE,
+    HANG_UP_AFTER_GREETING
 };
 
 struct client {
@@ -54,13 +61,12 @@ struct client {
     size_t secret_count;
 
     pthread_mutex_t mutex; /* Guards all below. */
-    char fault[400];
-    int64_t fault_ms;
+    bool has_had_answer;
     int64_t all_down_ms;
-    int sightings[COUNT_OF(refusals)];
+    char fault[400]; /* The latest since the last answer; the rest describes it. */
+    int64_t fault_ms;
+    enum hang_up hang_up;
     const struct refusal *refusal;
-    char refusal_text[400];
-    int64_t refusal_ms;
 };
 
 static size_t secret_length_at(const struct client *client, struct slice text) {
@@ -84,31 +90,38 @@ static void append_clean(const struct client *client, struct buffer *out, const 
     }
 }
 
-/* Returns whether the fault is a refusal, which whoever waits will report. */
-static bool note_fault(struct client *client, const char *text, struct slice clean) {
-    bool is_refusal = false;
-    pthread_mutex_lock(&client->mutex);
-    text_copy(client->fault, sizeof client->fault, clean);
-    client->fault_ms = clock_steady_ms();
-    for (size_t i = 0; i < COUNT_OF(refusals) && !is_refusal; i++) {
-        if (strstr(text, refusals[i].sign) != NULL && ++client->sightings[i] >= refusals[i].sightings) {
-            client->sightings[i] = refusals[i].sightings;
-            client->refusal = &refusals[i];
-            client->refusal_ms = client->fault_ms;
-            text_copy(client->refusal_text, sizeof client->refusal_text, clean);
-            is_refusal = true;
+static const struct refusal *find_refusal(const char *text) {
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        if (strstr(text, refusals[i].sign) != NULL) {
+            return &refusals[i];
         }
     }
+    return NULL;
+}
+
+static void note_fault(struct client *client, const char *text, struct slice clean) {
+    const struct refusal *refusal = find_refusal(text);
+    bool is_hang_up = strstr(text, "Disconnected") != NULL;
+    pthread_mutex_lock(&client->mutex);
+    if (client->refusal == NULL || !is_hang_up) { /* A refusal is followed by a hang-up, which says less. */
+        text_copy(client->fault, sizeof client->fault, clean);
+        client->fault_ms = clock_steady_ms();
+        client->refusal = refusal;
+        bool was_up = strstr(text, "in state UP") != NULL;
+        client->hang_up = !is_hang_up ? HANG_UP_NONE : was_up ? HANG_UP_AFTER_GREETING : HANG_UP_AT_ONCE;
+    }
     pthread_mutex_unlock(&client->mutex);
-    return is_refusal;
 }
 
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text) {
     struct client *client = rd_kafka_opaque(handle);
     struct buffer clean = {0};
     append_clean(client, &clean, text);
-    bool is_refusal = strcmp(facility, "FAIL") == 0 && note_fault(client, text, buffer_slice(&clean));
-    if (level <= SYSLOG_WARNING && !is_refusal && strcmp(facility, "CONFWARN") != 0) {
+    if (strcmp(facility, "FAIL") == 0 && level <= SYSLOG_INFO) {
+        note_fault(client, text, buffer_slice(&clean));
+    }
+    /* A refusal is reported by whoever waits. */
+    if (level <= SYSLOG_WARNING && find_refusal(text) == NULL && strcmp(facility, "CONFWARN") != 0) {
         log_rarely(LOG_WARN, "Kafka: %s", buffer_text(&clean));
     } else {
         log_debug("Kafka: %s: %s", facility, buffer_text(&clean));
@@ -223,18 +236,23 @@ rd_kafka_t *client_handle(const struct client *client) {
 
 void client_note_answer(struct client *client) {
     pthread_mutex_lock(&client->mutex);
+    client->has_had_answer = true;
     client->fault[0] = '\0';
+    client->hang_up = HANG_UP_NONE;
     client->refusal = NULL;
-    memset(client->sightings, 0, sizeof client->sightings);
     pthread_mutex_unlock(&client->mutex);
+}
+
+static void explain_refusal(const struct client *client, const char *fix, struct error *err) {
+    error_fill(err, ERROR_SETUP, "cannot connect to Kafka: %s", client->fault);
+    error_put_after(err, "%s", fix);
 }
 
 bool client_is_refused(struct client *client, struct error *err) {
     pthread_mutex_lock(&client->mutex);
-    bool is_refused = client->refusal != NULL && clock_steady_ms() - client->refusal_ms < REFUSAL_LASTS_MS;
+    bool is_refused = client->refusal != NULL && clock_steady_ms() - client->fault_ms < REFUSAL_FRESH_MS;
     if (is_refused) {
-        error_fill(err, ERROR_SETUP, "cannot connect to Kafka: %s", client->refusal_text);
-        error_put_after(err, "%s", client->refusal->fix);
+        explain_refusal(client, client->refusal->fix, err);
     }
     pthread_mutex_unlock(&client->mutex);
     return is_refused;
@@ -254,15 +272,34 @@ static const char *permission_lacking(rd_kafka_resp_err_t code) {
     return code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ? "the group" : NULL;
 }
 
+/* A broker that greets a client and then drops it, until the request runs out, wants a login. One that hangs up at once
+ * may want another protocol, but a proxy with nothing behind it does the same, so that is waited out. */
+static void explain_failure(const struct client *client, rd_kafka_resp_err_t code, const char *action,
+                            struct error *err) {
+    bool is_unanswered = code == RD_KAFKA_RESP_ERR__TIMED_OUT || code == RD_KAFKA_RESP_ERR__TRANSPORT ||
+                         code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
+    bool has_cause = is_unanswered && client->fault[0] != '\0';
+    if (has_cause && client->refusal != NULL) {
+        explain_refusal(client, client->refusal->fix, err);
+    } else if (has_cause && !client->has_had_answer && client->hang_up == HANG_UP_AFTER_GREETING) {
+        explain_refusal(client, "The broker seems to want a login", err);
+        error_put_after(err, "%s", fix_protocol);
+    } else {
+        error_fill(err, ERROR_UNAVAILABLE, "cannot %s from Kafka at %s: %s", action, client->brokers,
+                   has_cause ? client->fault : rd_kafka_err2str(code));
+        if (has_cause && !client->has_had_answer && client->hang_up == HANG_UP_AT_ONCE) {
+            error_put_after(err, "If the broker is up, the protocol is wrong. %s", fix_protocol);
+        }
+    }
+}
+
 bool client_fail(struct client *client, rd_kafka_resp_err_t code, const char *action, struct error *err) {
     if (permission_lacking(code) != NULL) {
         error_fill(err, ERROR_SETUP, "cannot %s: Kafka denies access. Give this login the Read permission on %s",
                    action, permission_lacking(code));
-    } else if (!client_is_refused(client, err)) {
+    } else {
         pthread_mutex_lock(&client->mutex);
-        bool has_cause = client->fault[0] != '\0' && clock_steady_ms() - client->fault_ms < FAULT_LASTS_MS;
-        error_fill(err, ERROR_UNAVAILABLE, "cannot %s from Kafka at %s: %s", action, client->brokers,
-                   has_cause ? client->fault : rd_kafka_err2str(code));
+        explain_failure(client, code, action, err);
         pthread_mutex_unlock(&client->mutex);
     }
     err->code = code;

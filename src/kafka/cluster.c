@@ -157,6 +157,7 @@ static bool describe_matches(struct cluster *cluster, struct positions *partitio
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
         return client_fail(cluster->client, code, "get the topics", err);
     }
+    client_note_answer(cluster->client);
     struct text_list names = {memory_allocate((size_t)metadata->topic_cnt + 1, sizeof *names.items), 0};
     for (int i = 0; i < metadata->topic_cnt; i++) {
         if (cluster_reads_topic(cluster, metadata->topics[i].topic)) {
