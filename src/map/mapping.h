@@ -18,6 +18,7 @@ struct mapping_context {
     struct decoder *decoder;          /* Decodes the Kafka key, when a column needs it. */
     struct script *script;            /* Compiles and runs `expr`; may be NULL when no column has one. */
     enum zero_date_policy zero_dates; /* Unset is an error. */
+    const struct server_facts *server; /* For lists, whose columns do not say whose they are; may be NULL. */
 };
 
 /* Gives one cell for each of the table's columns, in the table's order; a generated column's is CELL_ABSENT. Fails with

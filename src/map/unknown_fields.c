@@ -1,0 +1,116 @@
+/* What becomes of fields that no column reads. */
+#include <pthread.h>
+
+#include "base/counter.h"
+#include "base/text.h"
+#include "map/source.h"
+
+enum { MOST_REPORTS = 200, LONGEST_COLUMN_NAME = 64 };
+
+/* Once in the life of the process, however many writers and mappings it has. Past the bound, fields are only counted. */
+static void report(const struct mapping *mapping, struct slice name, const char *reason, struct arena *scratch) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static uint64_t reported[MOST_REPORTS];
+    static size_t count;
+    uint64_t hash = slice_hash(slice_of(mapping->table_name)) * 31 + slice_hash(name);
+    pthread_mutex_lock(&lock);
+    size_t place = 0;
+    while (place < count && reported[place] != hash) {
+        place++;
+    }
+    bool is_new = place == count && count < MOST_REPORTS;
+    if (is_new) {
+        reported[count++] = hash;
+    }
+    pthread_mutex_unlock(&lock);
+    if (is_new) {
+        log_warn("field \"%s\" %s %s, and is ignored. `unknown_fields` or `columns` can change that%s",
+                 path_show_name(name, scratch), reason, mapping->table_name,
+                 place == MOST_REPORTS - 1 ? ". Further unknown fields are only counted" : "");
+    }
+}
+
+static bool needs_column(const struct mapping *mapping, const struct value *member) {
+    bool is_untyped = (member->kind == VALUE_NULL || member->kind == VALUE_UNCHANGED) && member->sql_type == NULL;
+    return !is_untyped && !matcher_knows(mapping->matcher, member->name);
+}
+
+const struct value *mapping_next_unknown(const struct mapping *mapping, const struct value *row,
+                                         const struct value *previous) {
+    if (row == NULL || row->kind != VALUE_OBJECT) {
+        return NULL;
+    }
+    const struct value *member = previous != NULL ? previous->next : row->children.first;
+    while (member != NULL && !needs_column(mapping, member)) {
+        member = member->next;
+    }
+    return member;
+}
+
+static bool can_name_column(struct slice name) {
+    size_t characters = 0;
+    for (struct slice rest = name; rest.length > 0; characters++) {
+        uint32_t code_point = 0;
+        size_t length = text_decode(rest, &code_point);
+        if (length == 0 || code_point == 0 || code_point > 0xFFFF) {
+            return false;
+        }
+        rest = slice_from(rest, length);
+    }
+    return characters > 0 && characters <= LONGEST_COLUMN_NAME && (unsigned char)name.bytes[name.length - 1] > ' ';
+}
+
+static bool ask_for_columns(const struct mapping *mapping, const struct value *row, struct arena *scratch,
+                            struct error *err) {
+    const struct value *first = mapping_next_unknown(mapping, row, NULL);
+    for (const struct value *member = first; member != NULL; member = mapping_next_unknown(mapping, row, member)) {
+        if (!can_name_column(member->name)) {
+            return error_set(err, ERROR_BAD_RECORD,
+                             "field \"%s\" cannot name a new column of %s: a name has 1 to 64 characters, no emoji and "
+                             "no space at its end. Give it a column under `columns`",
+                             path_show_name(member->name, scratch), mapping->table_name);
+        }
+    }
+    return first == NULL || error_set(err, ERROR_STALE, "field \"%s\" needs a new column in %s",
+                                      path_show_name(first->name, scratch), mapping->table_name);
+}
+
+static void ignore(const struct mapping *mapping, const struct value *row, const struct findings *findings,
+                   struct arena *scratch) {
+    counter_add(COUNTER_UNKNOWN_FIELDS, findings->unknown_count + (findings->outdone != NULL));
+    if (findings->outdone != NULL) {
+        report(mapping, findings->outdone->name, "loses to a field that is named more like its column in", scratch);
+    }
+    for (const struct value *member = row->children.first; findings->unreported_count > 0 && member != NULL;
+         member = member->next) {
+        if (!matcher_knows(mapping->matcher, member->name)) {
+            report(mapping, member->name, "has no column in", scratch);
+        }
+    }
+}
+
+bool unknown_fields_judge(const struct mapping *mapping, const struct value *row, const struct findings *findings,
+                          struct arena *scratch, struct error *err) {
+    if (mapping->unknown_fields != UNKNOWN_IGNORE && findings->outdone != NULL) {
+        return error_set(err, ERROR_BAD_RECORD,
+                         "field \"%s\" loses to a field that is named more like its column in %s. Give it a column "
+                         "under `columns`, or set `unknown_fields` to ignore",
+                         path_show_name(findings->outdone->name, scratch), mapping->table_name);
+    }
+    const struct value *member = row->children.first;
+    switch (mapping->unknown_fields) {
+    case UNKNOWN_ADD_COLUMN:
+        return ask_for_columns(mapping, row, scratch, err);
+    case UNKNOWN_ERROR:
+        while (member->next != NULL && matcher_knows(mapping->matcher, member->name)) {
+            member = member->next;
+        }
+        return error_set(err, ERROR_BAD_RECORD,
+                         "field \"%s\" has no column in %s. Add one, or set `unknown_fields` to ignore or add_column",
+                         path_show_name(member->name, scratch), mapping->table_name);
+    case UNKNOWN_IGNORE:
+        break;
+    }
+    ignore(mapping, row, findings, scratch);
+    return true;
+}
