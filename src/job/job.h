@@ -227,6 +227,12 @@ enum zero_date_policy {
     ZERO_DATES_SET_NULL
 };
 
+enum ambiguous_time_policy {
+    AMBIGUOUS_TIMES_ERROR,
+    AMBIGUOUS_TIMES_EARLIER,
+    AMBIGUOUS_TIMES_LATER
+};
+
 struct bad_record_limit {
     bool is_set;
     int64_t count; /* -1 when a share is given instead. */
@@ -248,6 +254,7 @@ struct job {
     enum bad_record_policy on_bad_record;
     struct bad_record_limit max_bad_records;
     const char *time_zone;
+    enum ambiguous_time_policy ambiguous_times;
     enum zero_date_policy zero_dates; /* When unset, a URL's zeroDateTimeBehavior decides; otherwise it is an error. */
     const char *transform;
     const char *http_host; /* NULL when `http` is off. */

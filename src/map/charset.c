@@ -6,26 +6,30 @@
 
 #include "base/text.h"
 
-enum { BASIC_PLANE = 0x10000, NOT_ASKED = 0, LACKING = 0xFF };
+enum {
+    BASIC_PLANE = 0x10000,
+    NOT_ASKED = 0,
+    LACKING = 0xFF
+};
 
 static const struct {
     const char *name;
     enum charset_kind kind;
     const char *iconv_name;
 } CHARSETS[] = {
-    {"utf8mb4", CHARSET_UTF8, NULL},           {"utf8mb3", CHARSET_UTF8_SHORT, NULL},
-    {"utf8", CHARSET_UTF8_SHORT, NULL},        {"utf16", CHARSET_UTF16, NULL},
-    {"utf16le", CHARSET_UTF16, NULL},          {"ucs2", CHARSET_UCS2, NULL},
-    {"utf32", CHARSET_UTF32, NULL},            {"ascii", CHARSET_LEGACY, "ASCII"},
-    {"latin1", CHARSET_LEGACY, "CP1252"},      {"latin2", CHARSET_LEGACY, "ISO-8859-2"},
-    {"latin5", CHARSET_LEGACY, "ISO-8859-9"},  {"latin7", CHARSET_LEGACY, "ISO-8859-13"},
-    {"cp1250", CHARSET_LEGACY, "CP1250"},      {"cp1251", CHARSET_LEGACY, "CP1251"},
-    {"cp1256", CHARSET_LEGACY, "CP1256"},      {"cp1257", CHARSET_LEGACY, "CP1257"},
-    {"cp850", CHARSET_LEGACY, "CP850"},        {"cp852", CHARSET_LEGACY, "CP852"},
-    {"koi8r", CHARSET_LEGACY, "KOI8-R"},       {"gbk", CHARSET_LEGACY, "GBK"},
-    {"gb2312", CHARSET_LEGACY, "EUC-CN"},      {"big5", CHARSET_LEGACY, "BIG5"},
-    {"sjis", CHARSET_LEGACY, "SHIFT_JIS"},     {"cp932", CHARSET_LEGACY, "CP932"},
-    {"ujis", CHARSET_LEGACY, "EUC-JP"},        {"eucjpms", CHARSET_LEGACY, "EUC-JP-MS"},
+    {"utf8mb4", CHARSET_UTF8, NULL},          {"utf8mb3", CHARSET_UTF8_SHORT, NULL},
+    {"utf8", CHARSET_UTF8_SHORT, NULL},       {"utf16", CHARSET_UTF16, NULL},
+    {"utf16le", CHARSET_UTF16, NULL},         {"ucs2", CHARSET_UCS2, NULL},
+    {"utf32", CHARSET_UTF32, NULL},           {"ascii", CHARSET_LEGACY, "ASCII"},
+    {"latin1", CHARSET_LEGACY, "CP1252"},     {"latin2", CHARSET_LEGACY, "ISO-8859-2"},
+    {"latin5", CHARSET_LEGACY, "ISO-8859-9"}, {"latin7", CHARSET_LEGACY, "ISO-8859-13"},
+    {"cp1250", CHARSET_LEGACY, "CP1250"},     {"cp1251", CHARSET_LEGACY, "CP1251"},
+    {"cp1256", CHARSET_LEGACY, "CP1256"},     {"cp1257", CHARSET_LEGACY, "CP1257"},
+    {"cp850", CHARSET_LEGACY, "CP850"},       {"cp852", CHARSET_LEGACY, "CP852"},
+    {"koi8r", CHARSET_LEGACY, "KOI8-R"},      {"gbk", CHARSET_LEGACY, "GBK"},
+    {"gb2312", CHARSET_LEGACY, "EUC-CN"},     {"big5", CHARSET_LEGACY, "BIG5"},
+    {"sjis", CHARSET_LEGACY, "SHIFT_JIS"},    {"cp932", CHARSET_LEGACY, "CP932"},
+    {"ujis", CHARSET_LEGACY, "EUC-JP"},       {"eucjpms", CHARSET_LEGACY, "EUC-JP-MS"},
     {"euckr", CHARSET_LEGACY, "CP949"},
 };
 
@@ -43,7 +47,9 @@ void charset_close(struct charset *charset) {
     charset->widths = NULL;
 }
 
-enum { CHARACTER_BYTES = 8 };
+enum {
+    CHARACTER_BYTES = 8
+};
 
 /* `*character` becomes empty if it has no counterpart. False if iconv lacks the set. */
 static bool translate(const char *from, const char *to, struct slice *character, char out[CHARACTER_BYTES]) {
@@ -73,7 +79,7 @@ static uint8_t ask_iconv(const char *name, struct slice character, uint32_t code
     }
     size_t width = result.length;
     return width > 0 && translate(name, "UTF-8", &result, back) && slice_equal(result, character) ? (uint8_t)width
-                                                                                                 : LACKING;
+                                                                                                  : LACKING;
 }
 
 /* Where only the server knows, this is the least that it could be; a strict server refuses the rest. */

@@ -4,7 +4,14 @@
 
 #include "base/slice.h"
 
-enum charset_kind { CHARSET_UTF8, CHARSET_UTF8_SHORT, CHARSET_UTF16, CHARSET_UCS2, CHARSET_UTF32, CHARSET_LEGACY };
+enum charset_kind {
+    CHARSET_UTF8,
+    CHARSET_UTF8_SHORT,
+    CHARSET_UTF16,
+    CHARSET_UCS2,
+    CHARSET_UTF32,
+    CHARSET_LEGACY
+};
 
 /* A zeroed struct is utf8mb4. */
 struct charset {

@@ -6,13 +6,26 @@
 #include "base/text.h"
 #include "map/time_text.h"
 
-enum { LONGEST_TYPE_TEXT = 120 };
+enum {
+    LONGEST_TYPE_TEXT = 120
+};
 
 #define ANY_LENGTH .max_characters = UINT32_MAX, .max_bytes = UINT32_MAX
 
 /* What a parameter's `type` stands for. An integer without `bits` is signed or not as its value needs, and a decimal
  * without `precision` keeps its own places. */
-enum stand_in { AS_INTEGER, AS_DECIMAL, AS_DOUBLE, AS_BOOLEAN, AS_TEXT, AS_BINARY, AS_JSON, AS_DATE, AS_TIME, AS_DATETIME };
+enum stand_in {
+    AS_INTEGER,
+    AS_DECIMAL,
+    AS_DOUBLE,
+    AS_BOOLEAN,
+    AS_TEXT,
+    AS_BINARY,
+    AS_JSON,
+    AS_DATE,
+    AS_TIME,
+    AS_DATETIME
+};
 static const struct column STAND_INS[] = {
     [AS_INTEGER] = {.type_text = "integer", .type = COLUMN_INTEGER},
     [AS_DECIMAL] = {.type_text = "decimal", .type = COLUMN_DECIMAL},

@@ -1,7 +1,8 @@
 /* Turns one value into the cell that one column stores unchanged, or says why it cannot. One thread uses a converter at
  * a time. docs/values.md lists what each column type accepts.
  *
- * A refusal is ERROR_BAD_RECORD. Its message lacks a subject, for the caller to add: "has 4 decimal places, but ...". */
+ * A refusal is ERROR_BAD_RECORD. Its message lacks a subject, for the caller to add: "has 4 decimal places, but ...".
+ */
 #ifndef LOCKSTEP_MAP_CONVERT_H
 #define LOCKSTEP_MAP_CONVERT_H
 

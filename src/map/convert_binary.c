@@ -7,7 +7,11 @@
 #include "map/convert.h"
 #include "map/scanner.h"
 
-enum { UUID_BYTES = 16, UUID_DIGITS = 32, UUID_CHARACTERS = 36 };
+enum {
+    UUID_BYTES = 16,
+    UUID_DIGITS = 32,
+    UUID_CHARACTERS = 36
+};
 
 /* Gson writes bytes as signed numbers, and JavaScript as unsigned ones. */
 static bool read_byte_array(const struct conversion *conversion, struct slice *bytes) {
@@ -94,7 +98,8 @@ static bool read_dashed_uuid(struct slice text, struct arena *arena, struct slic
 static bool give_padded(const struct conversion *conversion, struct slice bytes, size_t length) {
     if (!conversion->converter->settings->round && conversion->dialect != DIALECT_CANAL &&
         conversion->dialect != DIALECT_MAXWELL && conversion->dialect != DIALECT_DEBEZIUM) {
-        return refuse(conversion, "BINARY pads with zeros: make it VARBINARY, or set `round: true` for it under `columns`",
+        return refuse(conversion,
+                      "BINARY pads with zeros: make it VARBINARY, or set `round: true` for it under `columns`",
                       "has only %zu byte%s", bytes.length, bytes.length == 1 ? "" : "s");
     }
     char *padded = arena_zeroed(conversion->scratch, length, 1);

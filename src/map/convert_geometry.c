@@ -7,7 +7,10 @@
 #include "map/convert.h"
 #include "map/geometry.h"
 
-enum { SRID_BYTES = 4, WGS_84 = 4326 };
+enum {
+    SRID_BYTES = 4,
+    WGS_84 = 4326
+};
 
 /* Starts again, keeping room for the SRID and what an earlier attempt found wrong. */
 static struct geometry *afresh(struct geometry *geometry) {

@@ -1,11 +1,15 @@
-/* JSON columns. MariaDB keeps the text; MySQL keeps a parsed form, in which numbers are 64 bits and names are unique. */
+/* JSON columns. MariaDB keeps the text; MySQL keeps a parsed form, in which numbers are 64 bits and names are unique.
+ */
 #include <math.h>
 #include <stdlib.h>
 
 #include "format/json.h"
 #include "map/convert.h"
 
-enum { MARIADB_MOST_NESTING = 31, SHORT_NUMBER = 15 };
+enum {
+    MARIADB_MOST_NESTING = 31,
+    SHORT_NUMBER = 15
+};
 
 static bool check_number(const struct conversion *conversion, struct slice text) {
     bool has_exponent = memchr(text.bytes, 'e', text.length) != NULL || memchr(text.bytes, 'E', text.length) != NULL;

@@ -10,7 +10,12 @@
 #include "map/convert.h"
 #include "map/scanner.h"
 
-enum { MYSQL_MOST_DIGITS = 65, MYSQL_MOST_PLACES = 30, EXACT_DOUBLE_DIGITS = 15, EXACT_FLOAT_DIGITS = 6 };
+enum {
+    MYSQL_MOST_DIGITS = 65,
+    MYSQL_MOST_PLACES = 30,
+    EXACT_DOUBLE_DIGITS = 15,
+    EXACT_FLOAT_DIGITS = 6
+};
 
 static const char WIDEN[] = "Widen the column";
 static const char WIDEN_OR_ROUND[] = "Widen the column, or set `round: true` for it under `columns`";
@@ -186,8 +191,8 @@ static inline bool give_whole(const struct conversion *conversion, bool is_negat
         !(is_negative && is_wrapped(conversion, magnitude))) {
         return refuse_range(conversion);
     }
-    bool is_unsigned = (converter->most_negative == 0 && converter->column->name != NULL) ||
-                       (!is_negative && magnitude > INT64_MAX);
+    bool is_unsigned =
+        (converter->most_negative == 0 && converter->column->name != NULL) || (!is_negative && magnitude > INT64_MAX);
     *conversion->cell = (struct cell){.kind = is_unsigned ? CELL_UNSIGNED : CELL_INTEGER,
                                       .natural = is_negative ? 0 - magnitude : magnitude};
     return true;
@@ -363,7 +368,8 @@ bool convert_bit(const struct conversion *conversion) {
     struct slice bytes;
     uint64_t bits = 0;
     if (value->kind == VALUE_BYTES || (is_text && conversion->converter->settings->encoding != BINARY_UNSET)) {
-        return read_bytes(conversion, &bytes) && give_bits(conversion, bytes, is_spelled_by(conversion, DIALECT_DEBEZIUM));
+        return read_bytes(conversion, &bytes) &&
+               give_bits(conversion, bytes, is_spelled_by(conversion, DIALECT_DEBEZIUM));
     }
     if (is_text && is_spelled_by(conversion, DIALECT_DEBEZIUM) && read_connect_base64(conversion, &bytes)) {
         return give_bits(conversion, bytes, true);

@@ -5,7 +5,9 @@
 #include "map/names.h"
 #include "map/scanner.h"
 
-enum { SET_MOST_LABELS = 64 };
+enum {
+    SET_MOST_LABELS = 64
+};
 
 /* Reading a CHAR drops its trailing spaces. From a database's own CHAR column they are only padding. */
 static bool fit_char_padding(const struct conversion *conversion, struct slice *text) {
@@ -15,7 +17,8 @@ static bool fit_char_padding(const struct conversion *conversion, struct slice *
     }
     return text->length == length || conversion->converter->settings->round ||
            conversion->dialect == DIALECT_DEBEZIUM || conversion->dialect == DIALECT_OGG ||
-           refuse(conversion, "CHAR drops trailing spaces: make it VARCHAR, or set `round: true` for it under `columns`",
+           refuse(conversion,
+                  "CHAR drops trailing spaces: make it VARCHAR, or set `round: true` for it under `columns`",
                   "ends in a space");
 }
 
@@ -40,8 +43,8 @@ bool give_text(const struct conversion *conversion, struct slice text) {
     }
     size_t length = counts_characters ? size.characters : size.bytes;
     if (length > most) {
-        return refuse(conversion, "Widen the column, or shorten the text with an `expr`", "is too long at %zu %s", length,
-                      counts_characters ? "characters" : "bytes");
+        return refuse(conversion, "Widen the column, or shorten the text with an `expr`", "is too long at %zu %s",
+                      length, counts_characters ? "characters" : "bytes");
     }
     return give_bytes(conversion, CELL_TEXT, text);
 }

@@ -2,7 +2,10 @@
 #include "base/counter.h"
 #include "map/moment.h"
 
-enum { LONGEST_SPAN_SECONDS = 838 * 3600 + 59 * 60 + 59, MARIADB_WITH_LONG_TIMESTAMPS = 110500 };
+enum {
+    LONGEST_SPAN_SECONDS = 838 * 3600 + 59 * 60 + 59,
+    MARIADB_WITH_LONG_TIMESTAMPS = 110500
+};
 
 /* Servers differ on excess digits: one cuts and the other rounds, even into the next year. */
 static int32_t cut_fraction(int32_t nanoseconds, bool has_finer_digits, unsigned digits) {
@@ -27,7 +30,8 @@ static bool give_civil(const struct conversion *conversion, struct civil civil, 
     }
     bool has_clock = (civil.hour | civil.minute | civil.second | civil.nanosecond) != 0 || has_finer_digits;
     if (has_clock && !conversion->converter->settings->round) {
-        return refuse(conversion, "Make the column DATETIME, or set `round: true` for it under `columns` to keep the day",
+        return refuse(conversion,
+                      "Make the column DATETIME, or set `round: true` for it under `columns` to keep the day",
                       "has a time of day in the job's time_zone");
     }
     return give_bytes(conversion, CELL_TEXT, (struct slice){text, calendar_write_date(&civil, text)});
@@ -72,7 +76,8 @@ static bool give_local(const struct conversion *conversion, const struct moment 
         return give_zero_date(conversion, &moment->zero);
     }
     return give_moment(conversion, moment,
-                       moment->kind == MOMENT_INSTANT ? zone_offset_at(conversion->converter->zone, moment->seconds) : 0);
+                       moment->kind == MOMENT_INSTANT ? zone_offset_at(conversion->converter->zone, moment->seconds)
+                                                      : 0);
 }
 
 bool convert_datetime(const struct conversion *conversion) {
@@ -132,8 +137,8 @@ bool convert_time(const struct conversion *conversion) {
     }
     bool is_negative = moment.seconds < 0;
     uint64_t seconds = is_negative ? 0 - (uint64_t)moment.seconds - (moment.nanoseconds > 0) : (uint64_t)moment.seconds;
-    int32_t nanoseconds = is_negative ? (NANOSECONDS_PER_SECOND - moment.nanoseconds) % NANOSECONDS_PER_SECOND
-                                      : moment.nanoseconds;
+    int32_t nanoseconds =
+        is_negative ? (NANOSECONDS_PER_SECOND - moment.nanoseconds) % NANOSECONDS_PER_SECOND : moment.nanoseconds;
     nanoseconds = cut_fraction(nanoseconds, moment.has_finer_digits, converter->column->scale);
     if (seconds > LONGEST_SPAN_SECONDS ||
         (seconds == LONGEST_SPAN_SECONDS && nanoseconds > 0 && !converter->server.is_mariadb)) {

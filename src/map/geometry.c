@@ -6,7 +6,11 @@
 #include "map/convert.h"
 #include "map/scanner.h"
 
-enum { MOST_NESTING = 32, POINT_BYTES = 16, EWKB_HAS_SRID = 0x20000000 };
+enum {
+    MOST_NESTING = 32,
+    POINT_BYTES = 16,
+    EWKB_HAS_SRID = 0x20000000
+};
 
 static const char MORE_DIMENSIONS[] = "has more than two dimensions";
 

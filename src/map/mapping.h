@@ -15,9 +15,9 @@ struct script;
 /* A mapping borrows all of these, and the settings, table and columns that it is made from. */
 struct mapping_context {
     const struct job *job;
-    struct decoder *decoder;          /* Decodes the Kafka key, when a column needs it. */
-    struct script *script;            /* Compiles and runs `expr`; may be NULL when no column has one. */
-    enum zero_date_policy zero_dates; /* Unset is an error. */
+    struct decoder *decoder;           /* Decodes the Kafka key, when a column needs it. */
+    struct script *script;             /* Compiles and runs `expr`; may be NULL when no column has one. */
+    enum zero_date_policy zero_dates;  /* Unset is an error. */
     const struct server_facts *server; /* For lists, whose columns do not say whose they are; may be NULL. */
 };
 
@@ -39,8 +39,8 @@ struct mapping *mapping_for_list(const struct mapping_context *context, const st
                                  size_t count, struct error *err);
 void mapping_destroy(struct mapping *mapping);
 
-/* Set the first four and zero the rest. Use one input for all of a record's changes and sinks, setting `change` for each,
- * and the key is decoded at most once. */
+/* Set the first four and zero the rest. Use one input for all of a record's changes and sinks, setting `change` for
+ * each, and the key is decoded at most once. */
 struct mapping_input {
     const struct record *record; /* Cells may borrow from `record->value`: keep those bytes as long as the cells. */
     const struct change *change;

@@ -110,7 +110,8 @@ static bool attach_settings(struct mapping *mapping, const struct column_setting
 static bool compile_column(struct mapping *mapping, const struct table *table, size_t index, struct error *err) {
     const struct column *column = &table->columns[index];
     struct source *source = &mapping->sources[index];
-    const struct column_settings *settings = source->converter.settings != NULL ? source->converter.settings : &NO_SETTINGS;
+    const struct column_settings *settings =
+        source->converter.settings != NULL ? source->converter.settings : &NO_SETTINGS;
     source->converter = (struct converter){
         .settings = settings,
         .column = column,
@@ -120,9 +121,9 @@ static bool compile_column(struct mapping *mapping, const struct table *table, s
     source->kind = column->is_generated ? SOURCE_NOTHING : SOURCE_FIELD;
     source->finding = matcher_want(mapping->matcher, slice_of(column->name), true);
     /* A column's own name is no path, whatever it holds, unless it is one of the sources that start with $. */
-    bool is_own_name = settings->from == NULL || (strcmp(settings->from, settings->name) == 0 &&
-                                                  strpbrk(settings->from, "$.[") == NULL &&
-                                                  strcmp(settings->from, column->name) == 0);
+    bool is_own_name =
+        settings->from == NULL || (strcmp(settings->from, settings->name) == 0 &&
+                                   strpbrk(settings->from, "$.[") == NULL && strcmp(settings->from, column->name) == 0);
     return compile(mapping, source, is_own_name ? NULL : settings->from, err);
 }
 

@@ -4,7 +4,12 @@
 
 #include "map/scanner.h"
 
-enum { BUCKETS = 8192, MOST_NAMES = BUCKETS * 3 / 4, MOST_CACHE_BYTES = 2 << 20, MOST_POSITIONS = 4096 };
+enum {
+    BUCKETS = 8192,
+    MOST_NAMES = BUCKETS * 3 / 4,
+    MOST_CACHE_BYTES = 2 << 20,
+    MOST_POSITIONS = 4096
+};
 
 struct wanted {
     struct slice name;

@@ -4,7 +4,8 @@
 
 #include "map/time_text.h"
 
-/* An epoch number without a unit must fall in 1980 to 2099. The span is under a thousandfold, so one unit at most fits. */
+/* An epoch number without a unit must fall in 1980 to 2099. The span is under a thousandfold, so one unit at most fits.
+ */
 #define FIRST_LIKELY_SECOND INT64_C(315532800)
 #define LAST_LIKELY_SECOND INT64_C(4102444799)
 
@@ -87,7 +88,7 @@ static enum time_unit debezium_unit(const struct conversion *conversion) {
     bool adapts = column->type != COLUMN_TIME || slice_equal(mode, SLICE("adaptive")) ||
                   (setting == NULL && conversion->is_from_postgres && column->scale > 0);
     return adapts && column->scale <= 3 && !slice_equal(mode, SLICE("microseconds")) ? UNIT_MILLISECONDS
-                                                                                    : UNIT_MICROSECONDS;
+                                                                                     : UNIT_MICROSECONDS;
 }
 
 static bool choose_unit(const struct conversion *conversion, const struct decimal *count, enum time_unit *unit) {
@@ -101,8 +102,8 @@ static bool choose_unit(const struct conversion *conversion, const struct decima
     if (is_spelled_by(conversion, DIALECT_DEBEZIUM) && !converter->as_instant) {
         /* If the source column has another precision, microseconds would put a recent date in January 1970. */
         *unit = debezium_unit(conversion);
-        bool is_doubtful = *unit == UNIT_MICROSECONDS && likely == UNIT_MILLISECONDS &&
-                           converter->job->format.time_precision == NULL;
+        bool is_doubtful =
+            *unit == UNIT_MICROSECONDS && likely == UNIT_MILLISECONDS && converter->job->format.time_precision == NULL;
         return !is_doubtful || refuse(conversion, SET_UNIT, "could be in milliseconds or microseconds");
     }
     *unit = count->count == 0 ? UNIT_SECONDS : likely;
@@ -122,10 +123,11 @@ static bool read_count(const struct conversion *conversion, const struct decimal
     if (!choose_unit(conversion, count, &unit)) {
         return false;
     }
-    /* Debezium counts a DATETIME's wall clock as if it were UTC. Another `unit` says that the number is the user's own. */
-    bool is_wall_clock = unit == UNIT_DAYS || (is_spelled_by(conversion, DIALECT_DEBEZIUM) &&
-                                               !(conversion->converter->as_instant &&
-                                                 conversion->converter->settings->unit != UNIT_UNSET));
+    /* Debezium counts a DATETIME's wall clock as if it were UTC. Another `unit` says that the number is the user's own.
+     */
+    bool is_wall_clock = unit == UNIT_DAYS ||
+                         (is_spelled_by(conversion, DIALECT_DEBEZIUM) &&
+                          !(conversion->converter->as_instant && conversion->converter->settings->unit != UNIT_UNSET));
     moment->kind = conversion->converter->column->type == COLUMN_TIME ? MOMENT_SPAN
                    : is_wall_clock                                    ? MOMENT_LOCAL
                                                                       : MOMENT_INSTANT;

@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "map/scanner.h"
 
-enum { END = 0x110000, BROKEN_BYTE = 0x200000 };
+enum {
+    END = 0x110000,
+    BROKEN_BYTE = 0x200000
+};
 
 static uint32_t lower(uint32_t letter) {
     if ((letter >= 'A' && letter <= 'Z') || (letter >= 0xC0 && letter <= 0xDE && letter != 0xD7) ||

@@ -1,4 +1,5 @@
-/* Where a column's value comes from: geo.zone, items[0].sku, labels["a.b"], $key.id, $offset. Any thread may call it. */
+/* Where a column's value comes from: geo.zone, items[0].sku, labels["a.b"], $key.id, $offset. Any thread may call it.
+ */
 #ifndef LOCKSTEP_MAP_PATH_H
 #define LOCKSTEP_MAP_PATH_H
 

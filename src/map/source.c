@@ -41,7 +41,8 @@ static const struct value *whole_value(const struct mapping *mapping, const stru
     }
     bool is_text = format != FORMAT_AVRO && format != FORMAT_PROTOBUF && (bytes.length == 0 || bytes.bytes[0] != '\0');
     enum dialect dialect = input->change->dialect;
-    if (is_text && column != NULL && column->type == COLUMN_JSON && dialect != DIALECT_PLAIN && dialect != DIALECT_CSV) {
+    if (is_text && column != NULL && column->type == COLUMN_JSON && dialect != DIALECT_PLAIN &&
+        dialect != DIALECT_CSV) {
         return value_of_text(input->scratch, VALUE_JSON, bytes);
     }
     bool wants_text = column == NULL || column_holds_text(column);

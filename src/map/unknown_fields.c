@@ -5,9 +5,13 @@
 #include "base/text.h"
 #include "map/source.h"
 
-enum { MOST_REPORTS = 200, LONGEST_COLUMN_NAME = 64 };
+enum {
+    MOST_REPORTS = 200,
+    LONGEST_COLUMN_NAME = 64
+};
 
-/* Once in the life of the process, however many writers and mappings it has. Past the bound, fields are only counted. */
+/* Once in the life of the process, however many writers and mappings it has. Past the bound, fields are only counted.
+ */
 static void report(const struct mapping *mapping, struct slice name, const char *reason, struct arena *scratch) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static uint64_t reported[MOST_REPORTS];
