@@ -84,6 +84,19 @@ static void read_source(const struct value *source, struct change *change) {
     change->table = value_member_text(source, SLICE("table"));
 }
 
+/* A hash of the place in the source's log: Postgres's, MySQL's, Oracle's or SQL Server's. */
+static uint64_t event_of(const struct value *source) {
+    static const char *const names[] = {"lsn", "file", "pos", "row", "scn", "rs_id", "ssn", "change_lsn"};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const struct value *part = value_member(source, slice_of(names[i]));
+        if (part != NULL && (part->kind == VALUE_TEXT || part->kind == VALUE_NUMBER)) {
+            hash = hash * UINT64_C(0x9E3779B97F4A7C15) + slice_hash(part->text);
+        }
+    }
+    return hash;
+}
+
 static bool parse_op(struct slice text, enum change_op *op) {
     static const char letters[] = "rcudt";
     static const enum change_op ops[] = {CHANGE_SNAPSHOT, CHANGE_INSERT, CHANGE_UPDATE, CHANGE_DELETE, CHANGE_TRUNCATE};
@@ -118,12 +131,13 @@ static bool read_envelope(struct event_context *context, const struct placeholde
     struct slice connector = value_member_text(source, SLICE("connector"));
     bool is_mysql = slice_equal(connector, SLICE("mysql")) || slice_equal(connector, SLICE("mariadb"));
     settle_row(before, placeholder, is_mysql, context->arena);
-    settle_row(after, placeholder, is_mysql, context->arena);
+    bool has_placeholder = settle_row(after, placeholder, is_mysql, context->arena);
 
     struct change *change = event_add(context, op);
     change->before = op == CHANGE_UPDATE || op == CHANGE_DELETE ? before : NULL;
     change->after = needs_row ? after : NULL;
     change->key_names = key_names_of(key, context->arena);
+    change->event = op == CHANGE_DELETE || has_placeholder ? event_of(source) : 0;
     read_source(source, change);
     if (change->table.bytes == NULL) {
         guess_source(context, key, change);

@@ -39,7 +39,8 @@ struct change {
     bool is_source_guessed;        /* Those three come from a topic's name, where a schema passes for a database. */
     const struct value *key_names; /* An array of the source's key columns, or NULL. */
     struct slice statement;        /* CHANGE_DDL. */
-    struct slice sink;             /* Set by a transform that names one. */
+    uint64_t event;    /* Equal for a key change's delete and its insert, if that has a placeholder; or 0. */
+    struct slice sink; /* Set by a transform that names one. */
 };
 
 struct decoder;

@@ -1,0 +1,7 @@
+/* Any bytes as a Debezium message give sound changes or a bad record. */
+#include "support/decoder_fuzzing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    decoder_fuzz(&(struct format_settings){.type = FORMAT_DEBEZIUM}, data, size);
+    return 0;
+}

@@ -1,0 +1,106 @@
+/* Any bytes as JSON give sound rows or a bad record. What is accepted is JSON by a second, plain reading of the
+ * grammar, and the other way round. */
+#include "base/text.h"
+#include "format/json.h"
+#include "support/decoder_fuzzing.h"
+
+static bool take(struct slice *text, const char *choices) {
+    bool found = text->length > 0 && text->bytes[0] != '\0' && strchr(choices, text->bytes[0]) != NULL;
+    *text = slice_from(*text, found);
+    return found;
+}
+
+static size_t take_all(struct slice *text, const char *choices) {
+    size_t count = 0;
+    while (take(text, choices)) {
+        count++;
+    }
+    return count;
+}
+
+static bool take_mark(struct slice *text, const char *mark) {
+    take_all(text, " \t\r\n");
+    return take(text, mark);
+}
+
+static bool take_word(struct slice *text, struct slice word) {
+    bool found = slice_starts_with(*text, word);
+    *text = slice_from(*text, found ? word.length : 0);
+    return found;
+}
+
+static bool take_string_rest(struct slice *text) {
+    while (!take(text, "\"")) {
+        if (take_word(text, SLICE("\\u"))) {
+            for (int i = 0; i < 4; i++) {
+                if (!take(text, "0123456789abcdefABCDEF")) {
+                    return false;
+                }
+            }
+        } else if (take(text, "\\")) {
+            if (!take(text, "\"\\/bfnrt")) {
+                return false;
+            }
+        } else if (text->length == 0 || (unsigned char)text->bytes[0] < ' ') {
+            return false;
+        } else {
+            *text = slice_from(*text, 1);
+        }
+    }
+    return true;
+}
+
+static bool take_number(struct slice *text) {
+    const char *digits = "0123456789";
+    take(text, "-");
+    if ((!take(text, "0") && take_all(text, digits) == 0) || (take(text, ".") && take_all(text, digits) == 0)) {
+        return false;
+    }
+    if (!take(text, "eE")) {
+        return true;
+    }
+    take(text, "+-");
+    return take_all(text, digits) > 0;
+}
+
+static bool take_value(struct slice *text) {
+    bool is_object = take_mark(text, "{");
+    if (!is_object && !take(text, "[")) {
+        return take(text, "\"") ? take_string_rest(text)
+                                : take_word(text, SLICE("true")) || take_word(text, SLICE("false")) ||
+                                      take_word(text, SLICE("null")) || take_number(text);
+    }
+    const char *close = is_object ? "}" : "]";
+    if (take_mark(text, close)) {
+        return true;
+    }
+    do {
+        if ((is_object && !(take_mark(text, "\"") && take_string_rest(text) && take_mark(text, ":"))) ||
+            !take_value(text)) {
+            return false;
+        }
+    } while (take_mark(text, ","));
+    return take(text, close);
+}
+
+static bool is_json(struct slice text) {
+    if (!text_is_utf8(text) || !take_value(&text)) {
+        return false;
+    }
+    take_all(&text, " \t\r\n");
+    return text.length == 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static struct arena arena;
+    struct slice text = {(const char *)data, size};
+    struct error err;
+    if (json_parse(text, &arena, &err) != NULL) {
+        INVARIANT(is_json(text));
+    } else if (strstr(err.message, "past the limit") == NULL && strstr(err.message, "surrogate") == NULL) {
+        INVARIANT(!is_json(text));
+    }
+    arena_reset(&arena);
+    decoder_fuzz(&(struct format_settings){.type = FORMAT_JSON}, data, size);
+    return 0;
+}
