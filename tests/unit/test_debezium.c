@@ -88,8 +88,8 @@ static void every_spelling_of_the_placeholder_is_known(void **state) {
     assert_string_equal(typed("string", "data.Json", "", spellings[0]), "unchanged:json");
     assert_string_equal(typed("string", "data.Json", "", spellings[6]), "unchanged:json");
     assert_string_equal(typed("array", "", "", "[95,95]"), "[95 95]:json");
-    const struct decoding custom = {.format = {.type = FORMAT_DEBEZIUM, .placeholder = "??"}};
-    assert_decodes(custom, "{'a':'??','b':'" PLACEHOLDER "'}", "update {a=unchanged b='" PLACEHOLDER "'}");
+    const struct decoding custom = {.format = {.type = FORMAT_DEBEZIUM, .placeholder = "~"}};
+    assert_decodes(custom, "{'a':'~','b':'" PLACEHOLDER "'}", "update {a=unchanged b='" PLACEHOLDER "'}");
 }
 
 static void times_are_read_in_every_precision_mode(void **state) {
