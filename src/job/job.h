@@ -74,10 +74,17 @@ enum format_type {
     FORMAT_OGG,
 };
 
+enum framing {
+    FRAMING_AUTO,
+    FRAMING_CONFLUENT,
+    FRAMING_NONE
+};
+
 struct format_settings {
     const char *where;
     enum format_type type;
     const char *schema_file;    /* avro, protobuf */
+    enum framing framing;       /* avro, protobuf with a schema_file */
     const char *message;        /* protobuf */
     struct text_list columns;   /* csv */
     const char *separator;      /* csv */

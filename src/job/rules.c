@@ -103,6 +103,7 @@ void rules_format(struct reader *reader, const struct node *node, void *target) 
         const char *owners;
     } options[] = {
         {"schema_file", ONE(FORMAT_AVRO) | ONE(FORMAT_PROTOBUF) | ONE(FORMAT_DEBEZIUM), "avro, protobuf and debezium"},
+        {"framing", ONE(FORMAT_AVRO) | ONE(FORMAT_PROTOBUF) | ONE(FORMAT_DEBEZIUM), "avro, protobuf and debezium"},
         {"message", ONE(FORMAT_PROTOBUF) | ONE(FORMAT_DEBEZIUM), "protobuf"},
         {"columns", ONE(FORMAT_CSV), "csv"},
         {"separator", ONE(FORMAT_CSV), "csv"},

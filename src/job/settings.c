@@ -68,6 +68,8 @@ static const struct setting format_settings[] = {
     SETTING("type", choice, type, "How the bytes are written. `auto` is for keys only.", .required = true,
             CHOICES("auto", "text", "json", "csv", "avro", "protobuf", "debezium", "canal", "maxwell", "ogg")),
     SETTING("schema_file", path, schema_file, "avro, protobuf: the schema, where there is no registry."),
+    SETTING("framing", choice, framing, "With `schema_file`: whether records start with a registry's schema id.",
+            .fallback = "auto", CHOICES("auto", "confluent", "none")),
     SETTING("message", text, message, "protobuf: the message type in `schema_file`.", .default_note = "the first"),
     SETTING("columns", list, columns, "csv: the names of the fields, in order."),
     SETTING("separator", exact_text, separator, "csv: what stands between fields.", .default_note = "`,`"),
