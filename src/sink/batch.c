@@ -183,6 +183,11 @@ void batch_add_row(struct batch *batch, struct row row) {
     batch->rows[batch->row_count++] = row;
 }
 
+void batch_replace_row(struct batch *batch, const struct row *old, struct row row) {
+    row.record = old->record;
+    batch->rows[old - batch->rows] = row;
+}
+
 void batch_set_bad(struct batch *batch, const char *problem) {
     struct entry *entry = &batch->entries[batch->entry_count - 1];
     entry->problem = arena_copy_text(&batch->arena, problem);

@@ -68,6 +68,7 @@ void route_release(struct route *route) {
 bool route_open(struct route *route, struct error *err) {
     route_close(route);
     struct mapping_context *mapping = &route->context.mapping;
+    mapping->server = connection_server(route->context.site.connection);
     mapping->zero_dates =
         mapping->job->zero_dates != ZERO_DATES_UNSET ? mapping->job->zero_dates : route->context.site.url->zero_dates;
     struct target *target = target_open(&route->context, err);

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "sink/batch_rows.h"
-#include "sink/row.h"
+#include "sink/key_change.h"
 
 struct maker {
     const struct target *target;
@@ -184,6 +184,9 @@ static bool make_put(const struct maker *maker) {
     if (target->settings->mode == MODE_UPSERT && maker->change->op != CHANGE_UPDATE && !has_unchanged) {
         return add_new_row(maker, ROW_UPSERT, cells);
     }
+    if (has_unchanged && maker->change->op == CHANGE_INSERT && maker->change->event != 0) {
+        key_change_join(maker->batch, target, cells, maker->change->event);
+    }
     add(maker, ROW_PATCH, cells, has_unchanged || lacks_required);
     return true;
 }
@@ -217,7 +220,8 @@ static bool fill_delete_version(const struct maker *maker, struct cell *cells) {
 
 static bool make_delete(const struct maker *maker) {
     const struct target *target = maker->target;
-    struct cell *cells = blank_cells(maker->input->arena, target->cell_count);
+    struct cell *cells = blank_cells(maker->input->arena, target->cell_count + 1);
+    cells[target->cell_count] = key_change_event_cell(maker->change->event);
     if (!fill_old(maker, target->key, target->key_count, true, cells)) {
         return false;
     }

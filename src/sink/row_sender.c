@@ -19,58 +19,59 @@ size_t row_sender_statement_rows(size_t count) {
     return size;
 }
 
-size_t row_sender_statement_bytes(const struct session *session) {
-    size_t half_packet = connection_server(session->connection)->max_packet_bytes / 2;
+size_t row_sender_statement_bytes(const struct executor *executor) {
+    size_t half_packet = connection_server(executor->connection)->max_packet_bytes / 2;
     return half_packet < MOST_STATEMENT_BYTES ? half_packet : MOST_STATEMENT_BYTES;
 }
 
-static bool load_or_insert(struct session *session, struct row_list *list, struct error *err) {
+static bool load_or_insert(struct executor *executor, struct row_list *list, struct error *err) {
     bool is_loaded = false;
-    if (!row_sender_load(session, list, &is_loaded, err) || is_loaded) {
+    if (!row_sender_load(executor, list, &is_loaded, err) || is_loaded) {
         return is_loaded;
     }
-    if (!row_sender_insert(session, list, err)) {
-        session->rows_before_load = ROWS_WITHOUT_LOAD_AFTER_REFUSAL;
+    if (!row_sender_insert(executor, list, err)) {
+        executor->rows_before_load = ROWS_WITHOUT_LOAD_AFTER_REFUSAL;
         return false;
     }
-    session->rows_before_load -= list->count < session->rows_before_load ? list->count : session->rows_before_load;
+    executor->rows_before_load -= list->count < executor->rows_before_load ? list->count : executor->rows_before_load;
     return true;
 }
 
-static bool send_front(struct session *session, struct row_list *list, bool is_final, struct error *err) {
+static bool send_front(struct executor *executor, struct row_list *list, bool is_final, struct error *err) {
     const struct row *row = list->rows[0];
     switch ((enum row_op)row->op) {
     case ROW_INSERT:
-        return load_or_insert(session, list, err);
+        return load_or_insert(executor, list, err);
     case ROW_UPSERT:
-        return row_sender_insert(session, list, err);
+        return row_sender_insert(executor, list, err);
     case ROW_PATCH:
         if (row->needs_stored) {
             break;
         }
         /* The server judges an upsert as a new row first, whose defaults may fail a CHECK that the stored row passes.
          */
-        return row_sender_insert(session, list, err) ||
-               (is_final && err->kind == ERROR_BAD_RECORD && err->code != 0 && row_sender_update(session, row, err));
+        return row_sender_insert(executor, list, err) ||
+               (is_final && err->kind == ERROR_BAD_RECORD && err->code != 0 && row_sender_update(executor, row, err));
     case ROW_UPDATE:
         break;
     case ROW_DELETE:
-        return row_sender_delete(session, list, err);
+        return row_sender_delete(executor, list, err);
     case ROW_TRUNCATE:
         list->count = 1;
-        return row_sender_truncate(session, row, err);
+        return row_sender_truncate(executor, row, err);
     case ROW_STATEMENT:
         list->count = 1;
-        return session_run_own(session, row->target, row->cells, err);
+        return executor_run_own(executor, row->target, row->cells, err);
     }
     list->count = 1;
-    return row_sender_update(session, row, err);
+    return row_sender_update(executor, row, err);
 }
 
-bool row_sender_send(struct session *session, struct row_list list, bool is_final, size_t *suspect, struct error *err) {
+bool row_sender_send(struct executor *executor, struct row_list list, bool is_final, size_t *suspect,
+                     struct error *err) {
     for (size_t done = 0; done < list.count;) {
         struct row_list front = {list.rows + done, is_final ? 1 : list.count - done};
-        if (send_front(session, &front, is_final, err)) {
+        if (send_front(executor, &front, is_final, err)) {
             done += front.count;
             continue;
         }

@@ -2,8 +2,8 @@
 #ifndef LOCKSTEP_SINK_ROW_SENDER_H
 #define LOCKSTEP_SINK_ROW_SENDER_H
 
+#include "sink/executor.h"
 #include "sink/row.h"
-#include "sink/session.h"
 
 struct row_list {
     const struct row *const *rows;
@@ -12,21 +12,22 @@ struct row_list {
 
 /* With `is_final`, a refusal will be held against the rows' record, so each row is sent alone and tried in every way.
  * After ERROR_BAD_RECORD, `*suspect` may be a guess at the record. */
-bool row_sender_send(struct session *session, struct row_list list, bool is_final, size_t *suspect, struct error *err);
+bool row_sender_send(struct executor *executor, struct row_list list, bool is_final, size_t *suspect,
+                     struct error *err);
 
 /* The rest serves this file's siblings. Each takes rows from the front of `list`, all of one target, and says how many
  * in `list->count`, also when it fails. */
 
-bool row_sender_insert(struct session *session, struct row_list *list, struct error *err); /* Upserts too. */
+bool row_sender_insert(struct executor *executor, struct row_list *list, struct error *err); /* Upserts too. */
 /* If it succeeds without `*is_loaded`, it has taken no rows and changed nothing. */
-bool row_sender_load(struct session *session, struct row_list *list, bool *is_loaded, struct error *err);
-bool row_sender_delete(struct session *session, struct row_list *list, struct error *err);
+bool row_sender_load(struct executor *executor, struct row_list *list, bool *is_loaded, struct error *err);
+bool row_sender_delete(struct executor *executor, struct row_list *list, struct error *err);
 /* One row that needs, or may find, a stored one. */
-bool row_sender_update(struct session *session, const struct row *row, struct error *err);
-bool row_sender_truncate(struct session *session, const struct row *row, struct error *err);
+bool row_sender_update(struct executor *executor, const struct row *row, struct error *err);
+bool row_sender_truncate(struct executor *executor, const struct row *row, struct error *err);
 
 /* How many of `count` rows the next statement takes, so that a few sizes serve every batch. */
 size_t row_sender_statement_rows(size_t count);
-size_t row_sender_statement_bytes(const struct session *session);
+size_t row_sender_statement_bytes(const struct executor *executor);
 
 #endif

@@ -9,7 +9,7 @@ enum {
 };
 
 struct insert {
-    struct session *session;
+    struct executor *executor;
     const struct target *target;
     struct row_list list;
     uint32_t *given; /* For each cell, how many rows have it. */
@@ -48,7 +48,7 @@ static void choose_rows(struct insert *insert) {
     const struct target *target = insert->target;
     size_t most_rows = STATEMENT_MOST_PARAMETERS / (target->cell_count > 0 ? target->cell_count : 1);
     most_rows = insert->is_bulk ? MOST_BULK_ROWS : most_rows < MOST_STATEMENT_ROWS ? most_rows : MOST_STATEMENT_ROWS;
-    size_t most_bytes = row_sender_statement_bytes(insert->session);
+    size_t most_bytes = row_sender_statement_bytes(insert->executor);
     memset(insert->given, 0, target->cell_count * sizeof *insert->given);
     size_t count = 0;
     for (size_t bytes = 0; count < insert->list.count && count < most_rows; count++) {
@@ -75,14 +75,14 @@ static void choose_rows(struct insert *insert) {
 /* `constants` opens with a comma, or is NULL. */
 static void close_list(const struct insert *insert, const char *constants) {
     if (constants != NULL) {
-        buffer_append_text(&insert->session->sql, constants + (insert->column_count == 0));
+        buffer_append_text(&insert->executor->sql, constants + (insert->column_count == 0));
     }
-    buffer_append_byte(&insert->session->sql, ')');
+    buffer_append_byte(&insert->executor->sql, ')');
 }
 
 /* Without a row, every value is a placeholder that nothing is bound to yet. */
 static void append_tuple(const struct insert *insert, const struct row *row) {
-    struct buffer *sql = &insert->session->sql;
+    struct buffer *sql = &insert->executor->sql;
     buffer_append_byte(sql, '(');
     for (size_t i = 0; i < insert->column_count; i++) {
         if (i > 0) {
@@ -91,7 +91,7 @@ static void append_tuple(const struct insert *insert, const struct row *row) {
         if (row == NULL) {
             buffer_append_byte(sql, '?');
         } else if (cell_is_given(&row->cells[insert->columns[i]])) {
-            session_bind(insert->session, &row->cells[insert->columns[i]]);
+            executor_bind(insert->executor, &row->cells[insert->columns[i]]);
         } else {
             buffer_append(sql, SLICE("DEFAULT"));
         }
@@ -100,7 +100,7 @@ static void append_tuple(const struct insert *insert, const struct row *row) {
 }
 
 static void append_values(const struct insert *insert) {
-    struct buffer *sql = &insert->session->sql;
+    struct buffer *sql = &insert->executor->sql;
     sql_append(sql, "INSERT INTO %r (", insert->target->table->quoted);
     for (size_t i = 0; i < insert->column_count; i++) {
         sql_append(sql, i > 0 ? ", %n" : "%n", insert->target->columns[insert->columns[i]]->name);
@@ -122,11 +122,11 @@ static void append_values(const struct insert *insert) {
 }
 
 static void append_stored(const struct insert *insert, size_t index) {
-    sql_append(&insert->session->sql, "%r.%n", insert->target->table->quoted, insert->target->columns[index]->name);
+    sql_append(&insert->executor->sql, "%r.%n", insert->target->table->quoted, insert->target->columns[index]->name);
 }
 
 static void append_incoming(const struct insert *insert, size_t index) {
-    struct buffer *sql = &insert->session->sql;
+    struct buffer *sql = &insert->executor->sql;
     const struct column *column = insert->target->columns[index];
     if (insert->given[index] > 0) {
         sql_append(sql, insert->has_row_alias ? "lockstep_new.%n" : "VALUES(%n)", column->name);
@@ -139,7 +139,7 @@ static void append_incoming(const struct insert *insert, size_t index) {
 
 /* True, or an error if the stored row was found by another unique key. */
 static void append_guard(const struct insert *insert) {
-    struct buffer *sql = &insert->session->sql;
+    struct buffer *sql = &insert->executor->sql;
     buffer_append_text(sql, REFUSAL_GUARD_NUMBER " + (NOT (");
     for (size_t i = 0; i < insert->target->key_count; i++) {
         buffer_append_text(sql, i > 0 ? " AND " : "");
@@ -151,7 +151,7 @@ static void append_guard(const struct insert *insert) {
 }
 
 static void append_assignment(const struct insert *insert, size_t index, bool is_guarded) {
-    struct buffer *sql = &insert->session->sql;
+    struct buffer *sql = &insert->executor->sql;
     size_t version = insert->target->version;
     bool is_conditional = is_guarded || version != SIZE_MAX;
     sql_append(sql, is_conditional ? "%n = IF(" : "%n = ", insert->target->columns[index]->name);
@@ -176,7 +176,7 @@ static void append_assignment(const struct insert *insert, size_t index, bool is
 
 /* Assignments see the earlier ones, so the guard comes first and the version last. */
 static void append_on_duplicate(const struct insert *insert) {
-    struct buffer *sql = &insert->session->sql;
+    struct buffer *sql = &insert->executor->sql;
     const struct target *target = insert->target;
     const struct row *row = insert->list.rows[0];
     buffer_append_text(sql, insert->has_row_alias ? " AS lockstep_new" : "");
@@ -204,26 +204,26 @@ static void append_on_duplicate(const struct insert *insert) {
 
 static bool run(const struct insert *insert, struct error *err) {
     if (insert->is_ragged) {
-        return session_run(insert->session, SESSION_ONCE, err);
+        return executor_run(insert->executor, EXECUTOR_ONCE, err);
     }
-    const struct cell **rows = session_row_list(insert->session, insert->list.count);
+    const struct cell **rows = executor_row_list(insert->executor, insert->list.count);
     for (size_t i = 0; i < insert->list.count; i++) {
         rows[i] = insert->list.rows[i]->cells;
     }
     struct cell_rows cells = {rows, insert->list.count, insert->columns, insert->column_count};
-    return session_run_rows(insert->session, insert->is_bulk ? SESSION_BULK : SESSION_OFTEN, cells, err);
+    return executor_run_rows(insert->executor, insert->is_bulk ? EXECUTOR_BULK : EXECUTOR_OFTEN, cells, err);
 }
 
-bool row_sender_insert(struct session *session, struct row_list *list, struct error *err) {
+bool row_sender_insert(struct executor *executor, struct row_list *list, struct error *err) {
     const struct target *target = list->rows[0]->target;
-    const struct server_facts *server = connection_server(session->connection);
-    session_start(session);
+    const struct server_facts *server = connection_server(executor->connection);
+    executor_start(executor);
     struct insert insert = {
-        .session = session,
+        .executor = executor,
         .target = target,
         .list = *list,
-        .given = arena_allocate(&session->scratch, target->cell_count * sizeof(uint32_t)),
-        .columns = arena_allocate(&session->scratch, target->cell_count * sizeof(uint16_t)),
+        .given = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint32_t)),
+        .columns = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint16_t)),
         /* Several MariaDB versions run triggers wrongly under bulk execution. */
         .is_bulk = server->is_mariadb && !target->table->may_have_triggers,
         .has_row_alias = !server->is_mariadb && server->version >= FIRST_VERSION_WITH_ROW_ALIAS,

@@ -8,12 +8,12 @@ enum {
     PAUSE_FACTOR = 16
 };
 
-static bool is_worth_trying(const struct session *session, const struct row_list *list) {
+static bool is_worth_trying(const struct executor *executor, const struct row_list *list) {
     const struct target *target = list->rows[0]->target;
-    const struct server_facts *server = connection_server(session->connection);
+    const struct server_facts *server = connection_server(executor->connection);
     /* A load would pass over a trigger's errors, perhaps without a warning. */
     return server->local_infile && !server->is_mariadb && list->count >= FEWEST_LOADED_ROWS &&
-           session->rows_before_load == 0 && !target->table->may_have_triggers && target->constant_columns == NULL &&
+           executor->rows_before_load == 0 && !target->table->may_have_triggers && target->constant_columns == NULL &&
            target->settings->on_duplicate == DUPLICATE_ERROR;
 }
 
@@ -67,32 +67,32 @@ static size_t choose_columns(const struct row_list *list, bool *is_sent, uint16_
     return numbered == 0 ? count : 0;
 }
 
-bool row_sender_load(struct session *session, struct row_list *list, bool *is_loaded, struct error *err) {
+bool row_sender_load(struct executor *executor, struct row_list *list, bool *is_loaded, struct error *err) {
     *is_loaded = false;
-    if (!is_worth_trying(session, list)) {
+    if (!is_worth_trying(executor, list)) {
         return true;
     }
     const struct target *target = list->rows[0]->target;
-    session_start(session);
-    struct arena *arena = &session->scratch;
+    executor_start(executor);
+    struct arena *arena = &executor->scratch;
     bool *is_sent = arena_zeroed(arena, target->cell_count, sizeof *is_sent);
     uint16_t *cells = arena_zeroed(arena, target->cell_count, sizeof *cells);
     uint16_t *columns = arena_zeroed(arena, target->cell_count, sizeof *columns);
     size_t column_count = choose_columns(list, is_sent, cells, columns);
-    const struct cell **rows = session_row_list(session, list->count);
+    const struct cell **rows = executor_row_list(executor, list->count);
     size_t count = 0;
     while (column_count > 0 && count < list->count && list->rows[count]->target == target &&
            list->rows[count]->op == ROW_INSERT && (rows[count] = fit_row(arena, list->rows[count], is_sent)) != NULL) {
         count++;
     }
     struct cell_rows load = {rows, count, cells, column_count};
-    if (count >= FEWEST_LOADED_ROWS && !session_load(session, target->table, columns, load, is_loaded, err)) {
+    if (count >= FEWEST_LOADED_ROWS && !executor_load(executor, target->table, columns, load, is_loaded, err)) {
         return false;
     }
     if (*is_loaded) {
         list->count = count;
     } else {
-        session->rows_before_load = count >= FEWEST_LOADED_ROWS ? count * PAUSE_FACTOR : FEWEST_LOADED_ROWS;
+        executor->rows_before_load = count >= FEWEST_LOADED_ROWS ? count * PAUSE_FACTOR : FEWEST_LOADED_ROWS;
     }
     return true;
 }

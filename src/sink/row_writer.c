@@ -19,7 +19,7 @@ struct lane {
 };
 
 struct row_writer {
-    struct session session;
+    struct executor executor;
     struct target **targets;
     struct lane *lanes; /* A lane has the index of its first target; the others stay empty. */
     size_t target_count;
@@ -30,12 +30,12 @@ struct row_writer {
 
 struct row_writer *row_writer_create(struct connection *connection) {
     struct row_writer *writer = memory_allocate(1, sizeof *writer);
-    writer->session.connection = connection;
+    writer->executor.connection = connection;
     return writer;
 }
 
 void row_writer_destroy(struct row_writer *writer) {
-    session_release(&writer->session);
+    executor_release(&writer->executor);
     row_plan_release(&writer->plan);
     free(writer->targets);
     free(writer->lanes);
@@ -44,7 +44,7 @@ void row_writer_destroy(struct row_writer *writer) {
 }
 
 const struct connection *row_writer_connection(const struct row_writer *writer) {
-    return writer->session.connection;
+    return writer->executor.connection;
 }
 
 static bool may_touch_any_table(const struct target *target) {
@@ -93,7 +93,7 @@ void row_writer_add_target(struct row_writer *writer, struct target *target) {
 
 void row_writer_forget_targets(struct row_writer *writer) {
     writer->target_count = 0;
-    statement_cache_clear(&writer->session.statements);
+    statement_cache_clear(&writer->executor.statements);
 }
 
 /* Counts each lane's rows or, once the lanes have their places, lists them. */
@@ -102,7 +102,7 @@ static void walk_rows(struct row_writer *writer, const struct batch *batch, stru
         struct row_span span = batch_problem(batch, record) == NULL ? batch_rows(batch, record) : (struct row_span){0};
         for (size_t i = 0; i < span.count; i++) {
             const struct target *target = span.rows[i].target;
-            if (target->connection != writer->session.connection) {
+            if (target->connection != writer->executor.connection) {
                 continue;
             }
             struct lane *lane = &writer->lanes[target->lane];
@@ -141,9 +141,9 @@ static bool explain_failure(struct row_writer *writer, struct error *err) {
 
 bool row_writer_write(struct row_writer *writer, const struct batch *batch, struct record_range range,
                       struct refusal *refusal, struct error *err) {
-    struct session *session = &writer->session;
+    struct executor *executor = &writer->executor;
     bool is_one_record = range.end - range.first == 1;
-    session->has_written = false;
+    executor->has_written = false;
     sort_into_lanes(writer, batch, range);
     for (const struct lane *lane = writer->lanes; lane < writer->lanes + writer->target_count; lane++) {
         struct row_list list = {writer->rows + lane->first, lane->count};
@@ -152,8 +152,9 @@ bool row_writer_write(struct row_writer *writer, const struct batch *batch, stru
             list.count = row_plan_apply(&writer->plan, lane->freedom, writer->rows + lane->first, list.count);
         }
         size_t suspect = SIZE_MAX;
-        if (!row_sender_send(session, list, is_one_record, &suspect, err)) {
-            *refusal = (struct refusal){.suspect = is_planned ? SIZE_MAX : suspect, .is_undone = !session->has_written};
+        if (!row_sender_send(executor, list, is_one_record, &suspect, err)) {
+            *refusal =
+                (struct refusal){.suspect = is_planned ? SIZE_MAX : suspect, .is_undone = !executor->has_written};
             return explain_failure(writer, err);
         }
     }
@@ -162,18 +163,18 @@ bool row_writer_write(struct row_writer *writer, const struct batch *batch, stru
 
 bool row_writer_save(struct row_writer *writer, struct error *err) {
     (void)err;
-    session_save(&writer->session);
+    executor_save(&writer->executor);
     return true;
 }
 
 bool row_writer_undo(struct row_writer *writer, struct error *err) {
-    return session_undo(&writer->session, err);
+    return executor_undo(&writer->executor, err);
 }
 
 bool row_writer_verify(struct row_writer *writer, struct error *err) {
     for (size_t i = 0; i < writer->target_count; i++) {
         const struct table *table = writer->targets[i]->table;
-        if (table != NULL && !table_verify(writer->session.connection, table, err)) {
+        if (table != NULL && !table_verify(writer->executor.connection, table, err)) {
             return false;
         }
     }

@@ -1,0 +1,126 @@
+"""What change streams do to their sinks: key changes, placeholders, keyless and history tables, routing, truncates."""
+
+from harness import Record
+
+UNCHANGED = "__debezium_unavailable_value"
+
+
+def event(op, before=None, after=None, source="shop.orders", lsn=1, key=None):
+    database, table = source.split(".")
+    origin = {"connector": "postgresql", "db": database, "table": table, "lsn": lsn}
+    return Record({"op": op, "before": before, "after": after, "source": origin}, key)
+
+
+def run(kafka, db, job, lockstep, sinks, records, **settings):
+    """Returns the reasons for the rejects by their offsets, and the log."""
+    spec = job(db, sinks=sinks, on_bad_record="reject", **{"format": "debezium"} | settings)
+    kafka.produce(spec.topic, records)
+    log = lockstep.run("run", spec, "--until-end").log
+    return dict(db.query("SELECT record_offset, reason FROM lockstep_rejects WHERE job_id = %s", [spec.name])), log
+
+
+def test_an_unchanged_value_is_carried_over_or_refused(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, body TEXT, n INT)")
+    db.execute("INSERT INTO t VALUES (1, 'one', 0), (2, 'two', 0), (3, 'three', 0), (4, 'four', 0), (5, 'five', 0)")
+    rest = {"body": UNCHANGED, "n": 1}
+    records = [
+        event("u", None, {"id": 1} | rest),
+        event("u", {"id": 2}, {"id": 20} | rest),
+        event("d", {"id": 3}, lsn=30),
+        Record(None, {"id": 3}),
+        event("c", None, {"id": 30} | rest, lsn=30),
+        event("d", {"id": 4}, lsn=40),  # Another event: its value is not the next row's.
+        event("c", None, {"id": 40} | rest, lsn=41),
+        event("u", None, {"id": 9} | rest),
+        event("d"),
+        event("d", key={"id": 5}),
+        event("d", {"id": 99}),
+    ]
+    refused, _ = run(kafka, db, job, lockstep, [{"table": "t"}], records)
+    assert db.query("SELECT * FROM t ORDER BY id") == [(1, "one", 1), (20, "two", 1), (30, "three", 1)]
+    assert sorted(refused) == [6, 7, 8]
+    assert 'leaves "body" as it was' in refused[6]
+
+
+def test_a_keyless_row_is_found_by_its_exact_values(kafka, db, job, lockstep):
+    db.execute("""CREATE TABLE t (s VARCHAR(9), c CHAR(3), f FLOAT, d DECIMAL(30, 1), doc JSON, raw BINARY(3),
+        bits BIT(9), at DATETIME(3), place GEOMETRY, n INT, arrived BIGINT)""")
+    row = {"s": "a", "c": "x", "f": 0.1, "d": 10**25, "doc": {"k": [1]}, "raw": "AQ==", "bits": 257, "n": None}
+    row |= {"at": "2031-04-05 06:07:08.250", "place": "POINT(1 2)"}
+    alike = [row | {"s": "A"}, row | {"s": "a "}, row | {"d": 10**25 + 1}]
+
+    def change(kind, data, **rest):
+        return {"database": "shop", "table": "t", "type": kind, "data": data, **rest}
+
+    records = [change("insert", data) for data in [*alike, row, row, row]]
+    records += [change("delete", row), change("update", row | {"n": 5}, old={"n": None})]
+    sinks = [{"table": "t", "columns": {"arrived": "$offset"}}]
+    assert run(kafka, db, job, lockstep, sinks, records, format="maxwell")[0] == {}
+    assert db.query("SELECT arrived, n FROM t ORDER BY arrived") == [(0, None), (1, None), (2, None), (5, None), (7, 5)]
+
+
+def test_routing_history_and_truncates(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE merged (shard VARCHAR(9), id INT, total INT, PRIMARY KEY (shard, id))")
+    db.execute("CREATE TABLE big (id INT PRIMARY KEY, total INT)")
+    db.execute("CREATE TABLE history (n INT AUTO_INCREMENT PRIMARY KEY, op VARCHAR(9), total INT, was INT)")
+    db.execute("CREATE TABLE users (id INT PRIMARY KEY)")
+    db.execute("CREATE TABLE guarded (id INT PRIMARY KEY)")
+    db.execute("CREATE TABLE shared (id INT PRIMARY KEY)")
+    history = {"op": "$op", "was": "$before.total"}
+    sinks = [
+        {"table": "merged", "source_table": "shop_*.orders_*", "columns": {"shard": "$source.db"}},
+        {"table": "big", "source_table": "shop_1.orders_0", "where": "record.total > 10"},
+        {"table": "history", "source_table": "shop_2.orders_1", "mode": "insert", "columns": history},
+        {"table": "users", "source_table": "users", "truncates": "apply"},
+        {"table": "guarded", "source_table": "guarded"},
+        {"table": "shared", "source_table": "shared", "truncates": "apply"},
+    ]
+    first, second = "shop_1.orders_0", "shop_2.orders_1"
+    records = [event("c", None, {"id": i, "total": 10 * i}, first) for i in (1, 2, 3, 4)] + [
+        event("u", {"id": 1, "total": 10}, {"id": 1, "total": 11}, first),
+        event("u", {"id": 2, "total": 20}, {"id": 2, "total": 2}, first),
+        event("d", {"id": 3}, None, first),
+        event("c", None, {"id": 1, "total": 5}, second),
+        event("u", {"id": 1, "total": 5}, {"id": 1, "total": 6}, second),
+        event("d", {"id": 1, "total": 6}, None, second),
+        Record(None, {"id": 1}),
+        event("c", None, {"id": 1}, "crm.users"),
+        event("t", source="crm.users"),
+        event("c", None, {"id": 2}, "crm.users"),
+        {"source": {"db": "crm"}, "ddl": "CREATE USER ann IDENTIFIED BY 'secret'"},
+        event("c", None, {"id": 1}, "crm.guarded"),
+        event("c", None, {"id": 1}, "north.shared"),
+        event("t", source="crm.guarded"),
+        event("t", source="south.shared"),
+    ]
+    refused, log = run(kafka, db, job, lockstep, sinks, records)
+    assert db.query("SELECT * FROM merged ORDER BY id") == [("shop_1", 1, 11), ("shop_1", 2, 2), ("shop_1", 4, 40)]
+    assert db.query("SELECT * FROM big ORDER BY id") == [(1, 11), (4, 40)]
+    changes = db.query("SELECT op, total, was FROM history ORDER BY n")
+    assert changes == [("insert", 5, None), ("update", 6, 5), ("delete", 6, 6)]
+    assert db.column("SELECT id FROM users") == [2]
+    assert db.count("guarded") == db.count("shared") == 1
+    assert sorted(refused) == [17, 18]
+    assert "`truncates: apply`" in refused[17]
+    assert "several feed" in refused[18]
+    assert "CREATE USER ann" in log
+    assert "secret" not in log
+
+
+def test_a_transform_names_its_sinks(kafka, db, job, lockstep, tmp_path):
+    db.execute("CREATE TABLE baskets (id INT PRIMARY KEY)")
+    db.execute("CREATE TABLE items (basket INT, sku VARCHAR(3), FOREIGN KEY (basket) REFERENCES baskets (id))")
+    (tmp_path / "split.lua").write_text("""
+        function transform(record)
+          local rows = {to("baskets", {id = record.id})}
+          for _, sku in ipairs(record.skus) do
+            rows[#rows + 1] = to("items", {basket = record.id, sku = sku})
+          end
+          return rows
+        end""")
+    records = [{"id": 1, "skus": ["a", "b"]}, {"id": 2, "skus": ["c", "long"]}, {"id": 3, "skus": ["d"]}]
+    sinks = [{"table": "items"}, {"table": "baskets"}]
+    refused, _ = run(kafka, db, job, lockstep, sinks, records, format="json", transform="split.lua")
+    assert db.column("SELECT id FROM baskets ORDER BY id") == [1, 3]
+    assert db.query("SELECT * FROM items ORDER BY sku") == [(1, "a"), (1, "b"), (3, "d")]
+    assert list(refused) == [1]

@@ -1,0 +1,222 @@
+"""`table` and `sql` sinks over plain records. Most tests put several cases in one run, each with a topic of its own."""
+
+from decimal import Decimal
+
+import pytest
+
+from harness import Record
+
+
+def rejects(db):
+    """By the topic's last word and the offset."""
+    rows = db.query("SELECT topic, record_offset, reason FROM lockstep_rejects")
+    return {(topic.rpartition("-")[2], offset): reason for topic, offset, reason in rows}
+
+
+@pytest.fixture
+def run_cases(kafka, db, job, lockstep):
+    """Runs one job. Each case is a name for its topic, with its sinks and its records."""
+
+    def run(cases, **settings):
+        sinks = []
+        for name, (case_sinks, records) in cases.items():
+            kafka.produce(f"{db.name}-{name}", records)
+            sinks += [sink | {"topics": [f"{db.name}-{name}"]} for sink in case_sinks]
+        topics = [f"{db.name}-{name}" for name in cases]
+        spec = job(db, sinks=sinks, kafka={"topics": topics}, on_bad_record="reject", **settings)
+        lockstep.run("run", spec, "--until-end")
+        return rejects(db)
+
+    return run
+
+
+def test_keys_and_order(db, run_cases):
+    for table in ("tombstones", "ordered"):
+        db.execute(f"CREATE TABLE {table} (id INT PRIMARY KEY, v VARCHAR(9))")
+    db.execute("CREATE TABLE skus (id INT PRIMARY KEY, sku VARCHAR(9), UNIQUE one_sku (sku))")
+    db.execute("INSERT INTO skus VALUES (1, 'sku-a')")
+    db.execute("CREATE TABLE late (id INT PRIMARY KEY, ver INT, s TEXT, flags BIT(9), size ENUM('2', '1'), doc JSON)")
+    db.execute("INSERT INTO late VALUES (2, 8, 'new', 257, '1', '[1]'), (3, 1, 'old', 0, '2', '[]')")
+    db.execute("CREATE TABLE partial (id INT PRIMARY KEY, a INT, b INT)")
+    db.execute("CREATE TABLE baskets (id INT PRIMARY KEY)")
+    db.execute("CREATE TABLE items (id INT PRIMARY KEY, basket INT, FOREIGN KEY (basket) REFERENCES baskets (id))")
+    db.execute("CREATE TABLE kept (id INT PRIMARY KEY, a INT, b INT DEFAULT 5, born DATETIME DEFAULT NOW())")
+    db.execute("INSERT INTO kept VALUES (1, 1, 1, '2001-02-03')")
+    db.execute("CREATE TABLE soft (id INT PRIMARY KEY, gone_at DATETIME(3))")
+    db.execute("CREATE TABLE events (n INT AUTO_INCREMENT PRIMARY KEY, event INT, v INT, UNIQUE (event))")
+    upsert = {"mode": "upsert"}
+    newest = {"s": "new", "flags": 257, "size": "1", "doc": [1]}
+    refused = run_cases(
+        {
+            "tombstones": (
+                [upsert | {"table": "tombstones"}],
+                [Record({"v": "x"}, "8"), Record({"v": "y"}, "9"), Record(None, "8"), Record(b"", "9"), Record(None)],
+            ),
+            "ordered": (
+                [upsert | {"table": "ordered", "columns": {"id": "$key"}}],
+                [Record(v and {"v": v}, k) for k, v in [(4, "a"), (4, None), (4, "b"), (5, "c"), (5, None)]],
+            ),
+            "skus": ([upsert | {"table": "skus"}], [{"id": 2, "sku": "sku-a"}, {"sku": "no id"}]),
+            "late": (
+                [upsert | {"table": "late", "version": "ver"}],
+                [{"id": 1, "ver": 8} | newest, {"id": 1, "ver": 7, "s": "old"}, {"id": 2, "ver": 7, "s": "old"}]
+                + [{"id": 3, "ver": 8} | newest, {"id": 4}],
+            ),
+            "partial": ([{"table": "partial", "mode": "patch"}], [{"id": 1, "a": 2}, {"id": 1, "b": 3}]),
+            "baskets": (
+                [{"table": "items", "where": "record.basket"}, {"table": "baskets", "where": "not record.basket"}],
+                [{"id": 1}, {"id": 10, "basket": 1}, {"id": 11, "basket": 2}, {"id": 2}],
+            ),
+            "kept": ([upsert | {"table": "kept"}], [{"id": 1}]),
+            "soft": (
+                [upsert | {"table": "soft", "deletes": {"set": {"gone_at": "$timestamp"}}}],
+                [
+                    Record({}, 1),
+                    Record({}, 2),
+                    Record(None, 1, timestamp=1798761600250),
+                    Record(None, 2),
+                    Record({}, 2),
+                ],
+            ),
+            "events": ([{"table": "events", "on_duplicate": "ignore"}], [{"event": 1, "v": 1}, {"event": 1, "v": 2}]),
+        }
+    )
+    assert db.query("SELECT * FROM tombstones") == [(9, "y")]
+    assert db.query("SELECT * FROM ordered") == [(4, "b")]
+    assert db.query("SELECT * FROM skus") == [(1, "sku-a")]
+    assert db.query("SELECT ver, s, flags + 0, size, doc FROM late") == [(8, "new", 257, "1", "[1]")] * 3
+    assert db.query("SELECT * FROM partial") == [(1, 2, 3)]
+    assert db.query("SELECT * FROM items") == [(10, 1)]
+    assert db.column("SELECT id FROM baskets ORDER BY id") == [1, 2]
+    assert db.query("SELECT a, b, YEAR(born) FROM kept") == [(None, 5, 2001)]
+    assert db.column("SELECT UNIX_TIMESTAMP(gone_at) FROM soft ORDER BY id") == [Decimal("1798761600.250"), None]
+    assert db.column("SELECT v FROM events") == [1]
+    assert set(refused) == {("tombstones", 3), ("tombstones", 4), ("skus", 0), ("skus", 1), ("late", 4), ("baskets", 2)}
+    assert '"one_sku"' in refused["skus", 0]
+    assert "skus.id, which is part of the key" in refused["skus", 1]
+    assert "`version`" in refused["late", 4]
+    assert "foreign key" in refused["baskets", 2]
+
+
+def test_statements(db, run_cases):
+    other = f"{db.name}_other"
+    db.execute(f"CREATE DATABASE {other}")
+    db.execute(f"CREATE TABLE {other}.totals (id INT PRIMARY KEY, total DECIMAL(6, 1))")
+    db.execute("CREATE TABLE people (id INT, name VARCHAR(4) DEFAULT 'none', born DATETIME, origin TEXT)")
+    db.execute("CREATE TABLE stock (id INT PRIMARY KEY, n INT NOT NULL)")
+    db.execute("INSERT INTO stock VALUES (1, 0), (2, 0), (3, 0)")
+    db.execute("CREATE TABLE calls (n INT)")
+    db.execute("""CREATE PROCEDURE note(value INT) BEGIN
+        INSERT INTO calls VALUES (value); SELECT value;
+        IF value = 2 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'not two'; END IF;
+    END""")
+    people = "insert into people (origin, id, name, born) values ('what?', ?, ?, ?);"
+    totals = "INSERT INTO totals VALUES (?, ?) ON DUPLICATE KEY UPDATE total = total * 2 + ?"
+    refused = run_cases(
+        {
+            "people": (
+                [{"sql": people, "params": ["id", "name", "born"]}],
+                [{"id": 1, "name": "ann", "born": "2031-04-05T14:07:08+08:00"}, {"id": 2}, {"id": 1.5}],
+            ),
+            "totals": (
+                [{"sql": totals, "params": ["id", "n", "n"], "url": db.url_for(database=other)}],
+                [{"id": 1, "n": 1}, {"id": 1, "n": 3}, {"id": 1, "n": 0.25}, {"id": 1, "n": 0.5}],
+            ),
+            "stock": (
+                [{"sql": "UPDATE stock SET n = ? WHERE id = ?", "params": ["n", "id"]}],
+                [{"id": 1, "n": 5}, {"id": 1, "n": 6}, {"id": 1, "n": 6.5}, {"id": 2}],
+            ),
+            "gone": ([{"sql": "DELETE FROM stock WHERE id = ?", "params": ["$key"]}], [Record(None, 3)]),
+            "calls": ([{"sql": "CALL note(?)", "params": ["n"]}], [{"n": 1}, {"n": 2}, {"n": 3}]),
+        }
+    )
+    assert db.query("SELECT id, name, CAST(born AS CHAR), origin FROM people ORDER BY id") == [
+        (1, "ann", "2031-04-05 06:07:08", "what?"),
+        (2, "none", None, "what?"),
+    ]
+    assert db.query(f"SELECT * FROM {other}.totals") == [(1, Decimal("10.5"))]
+    assert db.query("SELECT * FROM stock ORDER BY id") == [(1, 6), (2, 0)]
+    assert db.column("SELECT n FROM calls ORDER BY n") == [1, 3]
+    assert set(refused) == {("people", 2), ("totals", 2), ("stock", 2), ("stock", 3), ("calls", 1)}
+    assert "not two" in refused["calls", 1]
+
+
+def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cases):
+    names = [f"c{i}" for i in range(200)]
+    db.execute(f"CREATE TABLE wide ({', '.join(f'{name} INT' for name in names)})")
+    db.execute("CREATE TABLE ragged (id INT, a INT DEFAULT 7, at DATETIME DEFAULT NOW(), z INT)")
+    db.execute("CREATE TABLE picky (id INT PRIMARY KEY, n INT, CHECK (n <> 13))")
+    db.execute("CREATE TABLE witness (id INT)")
+    db.execute("CREATE TABLE blank (a INT DEFAULT 3)")
+    optional = {"a": 1, "at": "2001-02-03", "z": 2}
+    ragged = [{"id": i} | {k: v for bit, (k, v) in enumerate(optional.items()) if i >> bit & 1} for i in range(2000)]
+    picky = [{"id": i - 1 if i % 97 == 50 else i, "n": i % 300} for i in range(3000)]
+    refused = run_cases(
+        {
+            "wide": ([{"table": "wide"}], [dict.fromkeys(names, i) for i in range(700)]),
+            "ragged": ([{"table": "ragged"}], ragged),
+            "picky": ([{"table": "witness"}, {"table": "picky"}], [*picky, [{"id": -1}, {"id": 0}]]),
+            "blank": ([{"table": "blank"}], [{}] * 70),
+        }
+    )
+    assert db.query("SELECT c0, c199 FROM wide ORDER BY c0") == [(i, i) for i in range(700)]
+    assert db.query("SELECT id, a, YEAR(at) > 2001, z FROM ragged ORDER BY id") == [
+        (row["id"], row.get("a", 7), "at" not in row, row.get("z")) for row in ragged
+    ]
+    bad = {i for i in range(3000) if i % 97 == 50 or i % 300 == 13}
+    assert set(refused) == {("picky", i) for i in bad | {3000}}
+    for table in ("picky", "witness"):
+        assert db.column(f"SELECT id FROM {table} ORDER BY id") == sorted(set(range(3000)) - bad)
+    assert db.column("SELECT a FROM blank") == [3] * 70
+
+
+def test_a_refused_record_stops_the_job_after_those_before_it(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY)")
+    spec = job(db, sinks=[{"table": "t"}])
+    kafka.produce(spec.topic, [{"id": i} for i in [*range(300), 7, 300]])
+    log = lockstep.run("run", spec, "--until-end", expect=3).log
+    assert "offset 300" in log
+    assert "on_duplicate: ignore" in log
+    assert db.count("t") == 300
+
+
+def test_a_wrong_set_up_is_named_with_its_fix(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE keyed (id INT PRIMARY KEY, n INT NOT NULL, gone INT)")
+    db.execute("CREATE TABLE keyless (id INT)")
+    db.execute("CREATE TABLE old (id INT) ENGINE=MyISAM")
+    spec = job(db, sinks=[{"table": "keyed"}])
+    kafka.create_topic(spec.topic)
+
+    def check(sink, fix, **settings):
+        spec.update(sinks=[sink], **{"format": None, "checkpoint": None} | settings)
+        assert fix in lockstep.run("run", spec, "--until-end", expect=2).log
+
+    xa = {"checkpoint": {"commit": "xa"}}
+    check({"table": "absent"}, "does not exist")
+    check({"table": "old"}, "ENGINE=InnoDB")
+    check({"sql": "UPDATE old SET id = 1"}, "ENGINE=InnoDB")
+    check({"table": "keyless", "mode": "upsert"}, "has no primary key")
+    check({"table": "keyed", "mode": "upsert", "key": ["n"]}, "ADD UNIQUE (`n`)")
+    check({"table": "keyed", "mode": "upsert", "version": "ver"}, '"ver"')
+    check({"table": "keyed", "mode": "upsert", "deletes": {"set": {"gone": "soon"}}}, "`deletes`")
+    check({"table": "keyless"}, "stops replicas", format="debezium", **xa)
+    check({"sql": "DELETE FROM keyless"}, "stops replicas", **xa)
+    check({"table": "keyed", "source_table": "a_*", "truncates": "apply"}, "every source table", format="canal")
+    check({"sql": "TRUNCATE keyed"}, "data statement")
+    check({"sql": "INSERT INTO keyed (id) VALUES (?)"}, "1 placeholders")
+    check({"sql": "INSERT INTO keyed (id) VALUES (?)", "params": ["id"]}, "leaves out")
+    check({"sql": "UPDATE keyed SET absent = 1"}, "Unknown column")
+    check({"sql": "CALL absent()"}, "GRANT EXECUTE")
+
+    db.execute(f"REVOKE ALL ON `{db.name}%`.* FROM {db.account}")
+    db.execute(f"GRANT ALL ON `{db.name}_store`.* TO {db.account}")
+    db.execute(f"GRANT SELECT ON keyed TO {db.account}")
+    store = {"checkpoint": {"url": db.url_for(database=f"{db.name}_store")}}
+    check({"table": "keyed"}, f"GRANT INSERT ON `{db.name}`.`keyed` TO {db.account}", **store)
+    check({"table": "keyed", "mode": "patch"}, "GRANT INSERT, UPDATE, DELETE ON", **store)
+
+    db.execute(f"GRANT INSERT, UPDATE, DELETE ON keyed TO {db.account}")
+    kafka.produce(spec.topic, [{"id": 1, "n": 1}, {"id": 1, "gone": 2}, {"id": 2}, {"id": 3, "n": 3}, Record(None, 3)])
+    spec.update(on_bad_record="skip")
+    assert "TRIGGER grant" in lockstep.run("run", spec, "--until-end").log
+    assert db.query("SELECT * FROM keyed") == [(1, 1, 2)]

@@ -1,0 +1,1 @@
+insert into db.`t` (a, b, c) values (?, 'x', now()) on duplicate key update b = ? -- end

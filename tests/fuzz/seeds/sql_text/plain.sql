@@ -1,0 +1,1 @@
+insert t values (?, 1)

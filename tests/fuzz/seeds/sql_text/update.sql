@@ -1,0 +1,1 @@
+with c as (select 1) update t as x set a = ?, b = (?) /* y */ where c = ?;
