@@ -6,6 +6,7 @@
 #   mysql       MySQL 8.4; mysql-5.7, mysql-8.0 and mysql-9 are the other versions
 #   mariadb     the distribution's MariaDB server (needs root; without it those tests skip)
 #   kafka       Apache Kafka's jars, and Java where the machine lacks it
+#   debezium    Kafka Connect and Debezium's MySQL connector
 #   maven       Maven and a JDK where the machine lacks them
 #   python      pytest, the Python clients, ruff and mypy
 #   linters     clang-format, clang-tidy and shellcheck
@@ -174,18 +175,23 @@ group_maven() {
     supply mvn maven
 }
 
-copy_kafka_jars() {
+# copy_jars NAME POM: puts what the POM lists, and all that it needs, in .deps/NAME/libs.
+copy_jars() {
     group_maven
-    rm -rf "$deps/kafka"
-    mkdir "$deps/kafka"
-    cp "$root/scripts/kafka-pom.xml" "$deps/kafka/pom.xml"
-    quietly mvn --quiet --batch-mode --file "$deps/kafka/pom.xml" -DoutputDirectory=libs -DincludeScope=runtime \
+    rm -rf "${deps:?}/$1"
+    mkdir "$deps/$1"
+    cp "$2" "$deps/$1/pom.xml"
+    quietly mvn --quiet --batch-mode --file "$deps/$1/pom.xml" -DoutputDirectory=libs -DincludeScope=runtime \
         org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+}
+
+group_debezium() {
+    once debezium "$(cksum <"$root/tests/mirror/pom.xml")" copy_jars debezium "$root/tests/mirror/pom.xml"
 }
 
 group_kafka() {
     have java && [[ -f $deps/state/kafka ]] || group_java
-    once kafka "$(cksum <"$root/scripts/kafka-pom.xml")" copy_kafka_jars
+    once kafka "$(cksum <"$root/scripts/kafka-pom.xml")" copy_jars kafka "$root/scripts/kafka-pom.xml"
 }
 
 install_python_packages() {
@@ -227,7 +233,7 @@ group_fuzzer() {
 (($# > 0)) || fail "name the groups to install; the top of $0 lists them."
 for group in "$@"; do
     case $group in
-    libraries | kafka | maven | python | linters | fuzzer) "group_$group" ;;
+    libraries | kafka | debezium | maven | python | linters | fuzzer) "group_$group" ;;
     mysql) group_mysql 8.4 ;;
     mysql-*) group_mysql "${group#mysql-}" ;;
     # The "core" packages hold the programs alone: they start no service and create no account.
