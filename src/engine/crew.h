@@ -21,6 +21,7 @@ struct crew {
     const atomic_int *signals; /* How many have come. */
     atomic_bool is_stopping;   /* Commit what has been read, and end. */
     atomic_bool is_cancelled;  /* Wait for nothing more. */
+    atomic_bool has_finished;  /* --until-end has reached its ends. */
     atomic_int slot;           /* -1 while we hold none. */
     atomic_int checkpoints_in_flight;
 

@@ -94,6 +94,12 @@ static void hand_over(struct reader *reader, bool is_time) {
     while (is_full(reader) && !reader->must_stop) {
         gate_wait(reader->gate, LONGEST_POLL_MS);
     }
+    /* Filling the batch that was just written, rather than a third, keeps a backlog to the memory of two. */
+    if (reader->spare_count > 0 && batch_record_count(reader->open) == 0) {
+        struct batch *unused = reader->open;
+        reader->open = reader->spare[reader->spare_count - 1];
+        reader->spare[reader->spare_count - 1] = unused;
+    }
     gate_unlock(reader->gate);
 }
 

@@ -70,7 +70,7 @@ struct session *session_open(const struct job *job, struct session_options optio
                                                                .previous = options.previous,
                                                                .overrules = options.overrules});
     for (int i = 0; i < topology->target_count; i++) {
-        const struct target *target = &topology->targets[i];
+        const struct target_server *target = &topology->targets[i];
         driver->participants[i] = mysql_participant_create(target->connection, target->database, job->name);
     }
     if (topology->is_xa && !set_up_xa(session, err)) {
@@ -131,7 +131,7 @@ bool session_claim(struct session *session, const struct positions *wanted, stru
     return driver_finish(&session->driver, err);
 }
 
-bool session_release(struct session *session, const struct positions *kept, struct error *err) {
+bool session_give_up(struct session *session, const struct positions *kept, struct error *err) {
     protocol_start_release(&session->driver.protocol, kept);
     return driver_finish(&session->driver, err);
 }

@@ -36,7 +36,7 @@ bool session_adapt(struct session *session, struct error *err);
 
 bool session_begin_term(struct session *session, struct error *err);
 bool session_claim(struct session *session, const struct positions *wanted, struct error *err);
-bool session_release(struct session *session, const struct positions *kept, struct error *err);
+bool session_give_up(struct session *session, const struct positions *kept, struct error *err);
 bool session_end_term(struct session *session, struct error *err);
 
 /* Commits what `write` writes, with `checkpoint`, within the job's timeout. Even after a failure the checkpoint may

@@ -73,7 +73,7 @@ static bool connect_sink(struct topology *topology, size_t index, struct connect
                                       sinks[index].where, MOST_BRANCHES));
     }
     site->connection = connection;
-    topology->targets[topology->target_count++] = (struct target){connection, database};
+    topology->targets[topology->target_count++] = (struct target_server){connection, database};
     return true;
 }
 

@@ -8,7 +8,7 @@
 #include "sink/pipeline.h"
 #include "store/store.h"
 
-struct target {
+struct target_server {
     struct connection *connection;
     const char *database; /* Its first sink's, which also holds the marks. */
 };
@@ -17,7 +17,7 @@ struct topology {
     const struct job *job;
     struct url **urls;       /* Each sink's, then the store's. */
     struct sink_site *sites; /* For pipeline_open. */
-    struct target targets[MOST_BRANCHES];
+    struct target_server targets[MOST_BRANCHES];
     int target_count;
     bool is_xa;
     bool has_store;     /* False only when read-only, before the job's first run; then `store` must not be used. */

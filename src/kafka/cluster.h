@@ -30,6 +30,9 @@ bool cluster_group_offsets(struct cluster *cluster, const char *group, struct po
  * topic that is gone is ERROR_SETUP. */
 bool cluster_verify_topics(struct cluster *cluster, const struct positions *partitions, struct error *err);
 
+/* ERROR_DECISION, with the exact range, if the position lies outside its log and stays there for a few seconds. */
+bool cluster_check_history(struct cluster *cluster, const struct position *position, struct error *err);
+
 /* Removes the partitions that a member of `group` has been given. During a rebalance `is_settled` is false, and what
  * remains means nothing. */
 bool cluster_drop_assigned(struct cluster *cluster, const char *group, struct positions *partitions, bool *is_settled,

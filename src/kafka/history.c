@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
+
+enum {
+    DOUBTS = 6,
+    DOUBT_PAUSE_MS = 500
+};
+
 /* Where the leader's log parts from the one that was read; -1 if it does not know our epoch. The library gives the
  * number only in its text. */
 static bool has_diverged(const char *complaint, int64_t *offset) {
@@ -60,4 +67,13 @@ enum history_verdict history_examine(struct cluster *cluster, const struct posit
         "offset %lld reads all that is new",
         position->topic, position->partition, (long long)kept, next - 1, (long long)kept);
     return HISTORY_SUSPECT;
+}
+
+bool cluster_check_history(struct cluster *cluster, const struct position *position, struct error *err) {
+    enum history_verdict verdict = history_examine(cluster, position, "", err);
+    for (int doubts = 1; verdict == HISTORY_SUSPECT && doubts < DOUBTS; doubts++) {
+        clock_sleep_ms(DOUBT_PAUSE_MS);
+        verdict = history_examine(cluster, position, "", err);
+    }
+    return verdict == HISTORY_INTACT;
 }

@@ -6,8 +6,7 @@
 
 #include "base/text.h"
 #include "mysql/named_lock.h"
-
-#define SQL_IS_ALIVE "IS_USED_LOCK(CONCAT('lockstep-run-', token)) IS NOT NULL"
+#include "mysql/own_tables.h"
 
 enum {
     KEPT_RUNS = 100,
@@ -95,6 +94,17 @@ bool runs_attach(struct store *store, struct run_entry *run, struct error *err) 
                "ended_at = NULL",
                store->database, store->job_name, run->token, (int64_t)run->slot, runs_host_name(host),
                (int64_t)getpid(), LOCKSTEP_VERSION, (int64_t)run->slot);
+}
+
+bool runs_confirm(struct store *store, const struct run_entry *run, struct error *err) {
+    struct rows rows = {0};
+    bool is_read = connection_query(store->connection, &rows, err,
+                                    "SELECT 1 FROM %n.lockstep_runs WHERE token = %s AND " SQL_IS_WRITABLE,
+                                    store->database, run->token);
+    bool is_there = is_read && rows.row_count == 1;
+    rows_release(&rows);
+    return is_there ||
+           (is_read && error_set(err, ERROR_UNAVAILABLE, "the checkpoint store is now read-only, or was restored"));
 }
 
 bool runs_have_others(struct store *store, const struct run_entry *run, bool *others, struct error *err) {

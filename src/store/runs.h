@@ -7,6 +7,9 @@
 
 #include "store/store.h"
 
+/* Of a row of lockstep_runs. */
+#define SQL_IS_ALIVE "IS_USED_LOCK(CONCAT('lockstep-run-', token)) IS NOT NULL"
+
 enum {
     HOST_NAME_SIZE = 256
 };
@@ -21,6 +24,9 @@ const char *runs_host_name(char out[HOST_NAME_SIZE]);
 /* Call on each new connection. Notes runs that died, takes a slot (the same again if it is free), and stores the run.
  */
 bool runs_attach(struct store *store, struct run_entry *run, struct error *err);
+
+/* ERROR_UNAVAILABLE if the server has been demoted or has lost the run, so that the slot means nothing there. */
+bool runs_confirm(struct store *store, const struct run_entry *run, struct error *err);
 
 /* Whether any live process but `run` (which may be NULL) runs the job. */
 bool runs_have_others(struct store *store, const struct run_entry *run, bool *others, struct error *err);

@@ -1,0 +1,135 @@
+/* `lockstep run`: signals, the progress bar and the summary, around the engine. */
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/counter.h"
+#include "base/json_writer.h"
+#include "cli/command.h"
+#include "engine/engine.h"
+
+enum {
+    BAR_WIDTH = 24,
+    REDRAW_MS = 100
+};
+
+static atomic_int signal_count;
+
+struct progress {
+    bool is_shown;
+    int64_t started_ms;
+    int64_t drawn_ms;
+};
+
+static void count_signal(int number) {
+    (void)number;
+    signal_count++;
+}
+
+static void catch_signals(void) {
+    struct sigaction counting = {.sa_handler = count_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGTERM, &counting, NULL);
+    sigaction(SIGINT, &counting, NULL);
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+static void show_progress(void *context, int64_t done, int64_t total) {
+    struct progress *progress = context;
+    int64_t now_ms = clock_steady_ms();
+    progress->started_ms = progress->started_ms == 0 ? now_ms : progress->started_ms;
+    if (!progress->is_shown || total == 0 || (now_ms - progress->drawn_ms < REDRAW_MS && done < total)) {
+        return;
+    }
+    progress->drawn_ms = now_ms;
+    double share = (double)done / (double)total;
+    double rate = (double)done * 1000 / (double)(now_ms - progress->started_ms + 1);
+    struct buffer line = {0};
+    buffer_append_byte(&line, '[');
+    for (int i = 0; i < BAR_WIDTH; i++) {
+        buffer_append_byte(&line, i < (int)(share * BAR_WIDTH) ? '#' : '.');
+    }
+    buffer_format(&line, "] %3d%%  %.0f records/s", (int)(share * 100), rate);
+    if (done > 0) {
+        int64_t left_s = (int64_t)((double)(total - done) / rate);
+        buffer_format(&line, "  %" PRId64 ":%02d:%02d left", left_s / 3600, (int)(left_s / 60 % 60),
+                      (int)(left_s % 60));
+    }
+    log_set_footer(buffer_text(&line));
+    buffer_release(&line);
+}
+
+static void print_summary(const struct invocation *call, enum engine_result result, int64_t duration_ms) {
+    static const char *const endings[] = {
+        [ENGINE_FINISHED] = "finished", [ENGINE_STOPPED] = "stopped", [ENGINE_FAILED] = "failed"};
+    static const struct {
+        const char *name;
+        enum counter counter;
+    } totals[] = {{"records", COUNTER_RECORDS},         {"rows", COUNTER_ROWS},
+                  {"rejected", COUNTER_REJECTS},        {"skipped", COUNTER_SKIPPED},
+                  {"checkpoints", COUNTER_CHECKPOINTS}, {"retries", COUNTER_RETRIES}};
+    double seconds = (double)(duration_ms + 1) / 1000;
+    struct buffer out = {0};
+    if (command_has_flag(call, "json")) {
+        json_open_object(&out, NULL);
+        json_put_text(&out, "ending", endings[result]);
+        for (size_t i = 0; i < COUNT_OF(totals); i++) {
+            json_put_integer(&out, totals[i].name, (int64_t)counter_read(totals[i].counter));
+        }
+        json_put_real(&out, "seconds", seconds);
+        json_close_object(&out);
+    } else {
+        buffer_format(&out, "%s after %.1f s: ", endings[result], seconds);
+        for (size_t i = 0; i < COUNT_OF(totals); i++) {
+            buffer_format(&out, "%" PRIu64 " %s, ", counter_read(totals[i].counter), totals[i].name);
+        }
+        buffer_format(&out, "%.0f records/s", (double)counter_read(COUNTER_RECORDS) / seconds);
+    }
+    command_print(&out);
+}
+
+static int run_job(const struct invocation *call) {
+    struct error err = {0};
+    catch_signals();
+    struct job *job = command_load_job(call, &err);
+    if (job == NULL) {
+        return command_fail(&err);
+    }
+    struct progress progress = {.is_shown = isatty(STDERR_FILENO) && job->log_format == LOG_TEXT};
+    struct engine_options options = {
+        .until_end = command_has_flag(call, "until-end"),
+        .first_run = {command_flag(call, "continue-from"), command_has_flag(call, "new-job")},
+        .signals = &signal_count,
+        .show_progress = show_progress,
+        .context = &progress,
+    };
+    int64_t started_ms = clock_steady_ms();
+    enum engine_result result = engine_run(job, &options, &err);
+    log_set_footer(NULL);
+    if (result != ENGINE_NOT_STARTED) {
+        print_summary(call, result, clock_steady_ms() - started_ms);
+    }
+    job_destroy(job);
+    return result == ENGINE_FINISHED || result == ENGINE_STOPPED ? EXIT_DONE : command_fail(&err);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Run the job",
+    .usage = "JOB",
+    .details = "Moves records until it is stopped, and waits out any outage. Start it on more machines to share the "
+               "partitions. SIGTERM or Ctrl-C commits what has been read and exits with 0; a second one stops waiting "
+               "for that. Killing it loses nothing.",
+    .example = "lockstep run job.yaml\nlockstep run job.yaml --until-end",
+    .flags =
+        (const struct flag[]){
+            {.name = "until-end", .help = "Stop once all that was in the topics at the start is committed"},
+            {.name = "continue-from",
+             .value = "NAME",
+             .help = "On a first run, take over the offsets of the job's former name"},
+            {.name = "new-job",
+             .help = "On a first run, start although another job feeds the same table from the same topic"},
+            {.name = "json", .help = "Print the summary as JSON"},
+            {0}},
+    .run = run_job,
+};

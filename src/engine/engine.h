@@ -1,0 +1,30 @@
+/* Runs a job until it is signalled, reaches its end, or meets something that a person must mend. Outages are waited
+ * out.
+ */
+#ifndef LOCKSTEP_ENGINE_ENGINE_H
+#define LOCKSTEP_ENGINE_ENGINE_H
+
+#include "engine/launch.h"
+
+struct engine_options {
+    bool until_end;
+    struct first_run first_run;
+    /* The caller counts SIGTERM and SIGINT here. At the first, all that was read is committed; at the second, nothing
+     * more is waited for. */
+    const atomic_int *signals;
+    /* With `until_end`, called on this thread as the whole job gets on. Both numbers count offsets. */
+    void (*show_progress)(void *context, int64_t done, int64_t total);
+    void *context;
+};
+
+enum engine_result {
+    ENGINE_FINISHED,
+    ENGINE_STOPPED,
+    ENGINE_FAILED,
+    ENGINE_NOT_STARTED
+};
+
+/* The last two results set `err`. */
+enum engine_result engine_run(const struct job *job, const struct engine_options *options, struct error *err);
+
+#endif

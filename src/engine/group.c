@@ -1,0 +1,178 @@
+#include "engine/group.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "kafka/member.h"
+
+enum {
+    POLL_MS = 50,
+    RELEASE_WAIT_MS = 5000,
+    REJOIN_MS = 2000
+};
+
+struct group {
+    struct crew *crew;
+    struct worker *const *workers;
+    size_t worker_count;
+    pthread_t thread;
+    atomic_bool must_stop;
+    atomic_bool must_leave;
+    atomic_bool has_share;
+
+    /* The thread's own. */
+    struct member *member;
+    int slot;
+    struct positions *shares;
+    struct waiter waiter;
+};
+
+/* A writer keeps what it has, as far as that is still ours and fair, since moving a partition costs a checkpoint. */
+static void take_back(struct group *group, const struct positions *share) {
+    size_t quota = (share->count + group->worker_count - 1) / group->worker_count;
+    for (size_t w = 0; w < group->worker_count; w++) {
+        struct positions *own = &group->shares[w];
+        size_t kept = 0;
+        for (size_t i = 0; i < own->count && kept < quota; i++) {
+            if (positions_find(share, own->items[i].topic, own->items[i].partition) != NULL) {
+                own->items[kept++] = own->items[i];
+            }
+        }
+        if (kept < own->count) {
+            own->count = kept;
+            worker_assign(group->workers[w], own);
+        }
+    }
+}
+
+static void deal_out(struct group *group, const struct positions *share) {
+    bool *has_grown = memory_allocate(group->worker_count, sizeof *has_grown);
+    for (size_t i = 0; i < share->count; i++) {
+        bool is_dealt = false;
+        size_t lightest = 0;
+        for (size_t w = 0; w < group->worker_count; w++) {
+            is_dealt |= positions_find(&group->shares[w], share->items[i].topic, share->items[i].partition) != NULL;
+            lightest = group->shares[w].count < group->shares[lightest].count ? w : lightest;
+        }
+        if (!is_dealt) {
+            positions_append(&group->shares[lightest], &share->items[i]);
+            has_grown[lightest] = true;
+        }
+    }
+    for (size_t w = 0; w < group->worker_count; w++) {
+        if (has_grown[w]) {
+            worker_assign(group->workers[w], &group->shares[w]);
+        }
+    }
+    free(has_grown);
+}
+
+/* Waiting for the release only spares the next owner an eviction. */
+static void share_out(struct group *group, const struct positions *share, bool lost) {
+    take_back(group, share);
+    int64_t deadline_ms = clock_steady_ms() + (lost ? 0 : RELEASE_WAIT_MS);
+    for (size_t w = 0; w < group->worker_count; w++) {
+        worker_await_release(group->workers[w], deadline_ms);
+    }
+    deal_out(group, share);
+}
+
+static void on_share(void *context, const struct positions *share, bool lost) {
+    struct group *group = context;
+    share_out(group, share, lost);
+    group->has_share = true;
+    if (!lost) {
+        waiter_succeed(&group->waiter);
+    }
+}
+
+static void publish(struct group *group) {
+    struct crew *crew = group->crew;
+    gate_lock(&crew->gate);
+    struct positions offsets = crew->unpublished;
+    crew->unpublished = (struct positions){0};
+    gate_unlock(&crew->gate);
+    if (offsets.count > 0) {
+        member_publish(group->member, &offsets);
+    }
+    positions_release(&offsets);
+}
+
+static void drop_member(struct group *group, bool leave) {
+    share_out(group, &(struct positions){0}, true);
+    member_destroy(group->member, leave);
+    group->member = NULL;
+}
+
+static bool serve(struct group *group, struct error *err) {
+    struct crew *crew = group->crew;
+    int slot = crew->slot;
+    if (group->member != NULL && slot >= 0 && slot != group->slot) {
+        drop_member(group, false); /* Our old name is another process's now. */
+    }
+    if (group->member != NULL) {
+        publish(group);
+        return member_poll(group->member, POLL_MS, err);
+    }
+    if (slot < 0 || crew_is_stopping(crew)) {
+        clock_sleep_ms(POLL_MS / 10);
+        return true;
+    }
+    char instance_id[64];
+    snprintf(instance_id, sizeof instance_id, "lockstep-%016" PRIx64 "-%d", slice_hash(slice_of(crew->job->name)),
+             slot);
+    group->slot = slot;
+    group->member = member_create(&crew->job->kafka, crew->cluster, instance_id, on_share, group, err);
+    return group->member != NULL;
+}
+
+static void *run(void *argument) {
+    struct group *group = argument;
+    while (!group->must_stop) {
+        struct error err;
+        if (serve(group, &err)) {
+            continue;
+        }
+        drop_member(group, false);
+        if (err.kind == ERROR_SETUP && !group->has_share) {
+            crew_fail(group->crew, &err);
+        } else {
+            /* When our name was taken, the main thread needs a moment to find that the slot is lost. */
+            int64_t delay_ms = waiter_fail(&group->waiter, &err);
+            crew_sleep(group->crew, err.kind == ERROR_FENCED ? REJOIN_MS : delay_ms);
+        }
+    }
+    if (group->member != NULL) {
+        publish(group);
+        member_destroy(group->member, group->must_leave);
+    }
+    return NULL;
+}
+
+struct group *group_start(struct crew *crew, struct worker *const *workers) {
+    struct group *group = memory_allocate(1, sizeof *group);
+    group->crew = crew;
+    group->workers = workers;
+    group->worker_count = (size_t)crew->job->writers;
+    group->shares = memory_allocate(group->worker_count, sizeof *group->shares);
+    group->waiter.room = &crew->room;
+    group->thread = thread_start(run, group);
+    return group;
+}
+
+void group_stop(struct group *group, bool leave) {
+    group->must_leave = leave;
+    group->must_stop = true;
+    pthread_join(group->thread, NULL);
+    for (size_t w = 0; w < group->worker_count; w++) {
+        positions_release(&group->shares[w]);
+    }
+    free(group->shares);
+    free(group);
+}
+
+bool group_has_share(const struct group *group) {
+    return group->has_share;
+}

@@ -1,0 +1,136 @@
+#include "engine/keeper.h"
+
+#include "base/clock.h"
+#include "store/history.h"
+
+enum {
+    READ_MS = 1000,
+    PRUNE_MS = 5000,
+    WATCH_MS = 2000,
+    PATIENCE_MS = 10000
+};
+
+bool keeper_init(struct keeper *keeper, struct crew *crew, struct error *err) {
+    *keeper = (struct keeper){
+        .crew = crew, .run.slot = -1, .store_waiter.room = &crew->room, .kafka_waiter.room = &crew->room};
+    random_id(keeper->run.token);
+    keeper->url = url_parse(&crew->job->checkpoint.server, err);
+    return keeper->url != NULL;
+}
+
+static void disconnect(struct keeper *keeper) {
+    keeper->crew->slot = -1;
+    connection_close(keeper->store.connection);
+    keeper->store.connection = NULL;
+}
+
+/* Leaves a connection, with a fresh deadline. */
+static bool attach(struct keeper *keeper, struct error *err) {
+    struct crew *crew = keeper->crew;
+    bool is_new = keeper->store.connection == NULL;
+    if (is_new) {
+        struct connection_options options = {.cancel = &crew->is_cancelled};
+        keeper->store = store_at(connection_open(keeper->url, options, err), keeper->url->database, crew->job->name);
+        if (keeper->store.connection == NULL) {
+            return false;
+        }
+    }
+    connection_set_deadline(keeper->store.connection, clock_steady_ms() + PATIENCE_MS);
+    if (is_new && !runs_attach(&keeper->store, &keeper->run, err)) {
+        return false;
+    }
+    crew->slot = keeper->run.slot;
+    return true;
+}
+
+static bool is_time(int64_t *due_ms, int64_t period_ms) {
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms < *due_ms) {
+        return false;
+    }
+    *due_ms = now_ms + period_ms;
+    return true;
+}
+
+static bool tend_store(struct keeper *keeper, struct error *err) {
+    if (!attach(keeper, err) || !runs_confirm(&keeper->store, &keeper->run, err) ||
+        !store_read_offsets(&keeper->store, &keeper->offsets, err)) {
+        return false;
+    }
+    for (size_t i = keeper->offsets.count; i-- > 0;) {
+        if (!cluster_reads_topic(keeper->crew->cluster, keeper->offsets.items[i].topic)) {
+            positions_remove(&keeper->offsets, &keeper->offsets.items[i]);
+        }
+    }
+    keeper->has_offsets = true;
+    monitor_note_offsets(keeper->crew->monitor, &keeper->offsets);
+    return !is_time(&keeper->prune_ms, PRUNE_MS) || history_prune(&keeper->store, &keeper->crew->job->checkpoint, err);
+}
+
+/* The offsets of partitions that are still there, with the ids under which they were read. */
+static bool watch_topics(struct keeper *keeper, struct error *err) {
+    struct crew *crew = keeper->crew;
+    struct positions partitions = {0};
+    struct positions present = {0};
+    bool is_done = cluster_partitions(crew->cluster, &partitions, err);
+    for (size_t i = 0; is_done && i < keeper->offsets.count; i++) {
+        if (positions_find(&partitions, keeper->offsets.items[i].topic, 0) != NULL) {
+            positions_append(&present, &keeper->offsets.items[i]);
+        }
+    }
+    is_done = is_done && cluster_verify_topics(crew->cluster, &present, err);
+    if (is_done && crew->job->http_host != NULL) {
+        is_done = cluster_end_offsets(crew->cluster, &partitions, err);
+        monitor_note_ends(crew->monitor, is_done ? &partitions : &(struct positions){0});
+    }
+    positions_release(&partitions);
+    positions_release(&present);
+    return is_done;
+}
+
+void keeper_tend(struct keeper *keeper, bool read_now) {
+    struct error err;
+    bool is_fresh = false;
+    if (clock_steady_ms() >= keeper->retry_ms && (is_time(&keeper->read_ms, READ_MS) || read_now)) {
+        is_fresh = tend_store(keeper, &err);
+        if (is_fresh) {
+            waiter_succeed(&keeper->store_waiter);
+        } else {
+            disconnect(keeper);
+            keeper->retry_ms = keeper->read_ms = clock_steady_ms() + waiter_fail(&keeper->store_waiter, &err);
+        }
+    }
+    /* Offsets that are out of date could name a topic id that `offsets set` has replaced since. */
+    if (!is_fresh || !is_time(&keeper->watch_ms, WATCH_MS)) {
+        return;
+    }
+    if (watch_topics(keeper, &err)) {
+        waiter_succeed(&keeper->kafka_waiter);
+    } else if (err.kind == ERROR_DECISION) {
+        crew_fail(keeper->crew, &err);
+    } else {
+        waiter_fail(&keeper->kafka_waiter, &err);
+    }
+}
+
+bool keeper_finish(struct keeper *keeper, const char *ending, const struct error *cause) {
+    struct error err;
+    bool others = true;
+    /* The connection may have been lost unnoticed, so a second try makes a new one. */
+    for (int tries = keeper->store.connection != NULL ? 2 : 1; tries > 0; tries--) {
+        if (attach(keeper, &err) && runs_end(&keeper->store, &keeper->run, ending, cause, &err) &&
+            runs_have_others(&keeper->store, &keeper->run, &others, &err) &&
+            history_prune(&keeper->store, &keeper->crew->job->checkpoint, &err)) {
+            return others;
+        }
+        disconnect(keeper);
+    }
+    log_warn("the store was not told how this run ended: %s", err.message);
+    return others;
+}
+
+void keeper_release(struct keeper *keeper) {
+    connection_close(keeper->store.connection);
+    url_destroy(keeper->url);
+    positions_release(&keeper->offsets);
+}

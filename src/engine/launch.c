@@ -1,0 +1,168 @@
+#include "engine/launch.h"
+
+#include <inttypes.h>
+
+#include "engine/partitions.h"
+#include "engine/session.h"
+#include "mysql/table.h"
+#include "store/jobs.h"
+#include "store/runs.h"
+
+struct launch {
+    struct crew *crew;
+    struct session *session;
+    struct store *store;
+    struct positions partitions; /* The topics', now. */
+    struct positions stored;     /* Of those, the ones in the store. */
+    struct feeds feeds;
+};
+
+static bool reads_topic(const struct sink_settings *sink, const char *topic) {
+    for (size_t i = 0; i < sink->topics.count; i++) {
+        if (strcmp(sink->topics.items[i], topic) == 0) {
+            return true;
+        }
+    }
+    return sink->topics.count == 0;
+}
+
+/* Where the table is not known, the statement or the pattern stands for it. */
+static const char *name_table(struct launch *launch, size_t index) {
+    const struct sink_settings *sink = &launch->crew->job->sinks[index];
+    const struct table *table = pipeline_sink_table(launch->session->pipeline, index);
+    const char *database =
+        sink->database != NULL ? sink->database : launch->session->topology.sites[index].url->database;
+    if (table != NULL) {
+        return arena_format(&launch->feeds.arena, "%s.%s", table->database, table->name);
+    }
+    if (sink->table != NULL) {
+        return arena_format(&launch->feeds.arena, "%s.%s", database, sink->table);
+    }
+    return arena_format(&launch->feeds.arena, "%s (statement %016" PRIx64 ")", database,
+                        slice_hash(slice_of(sink->sql)));
+}
+
+static bool list_feeds(struct launch *launch, struct error *err) {
+    const struct job *job = launch->crew->job;
+    const struct positions *partitions = &launch->partitions;
+    struct rows server = {0};
+    bool is_done = true;
+    for (size_t s = 0; is_done && s < job->sink_count; s++) {
+        const struct sink_site *site = &launch->session->topology.sites[s];
+        is_done = connection_query(site->connection, &server, err, "SELECT CONCAT(@@hostname, ':', @@port)");
+        for (size_t p = 0; is_done && p < partitions->count; p++) {
+            const struct position *at = &partitions->items[p];
+            if (at->partition == 0 && reads_topic(&job->sinks[s], at->topic)) {
+                feeds_add(&launch->feeds, &(struct feed){at->topic, at->topic_id, site->url->address,
+                                                         rows_text(&server, 0, 0), name_table(launch, s)});
+            }
+        }
+    }
+    rows_release(&server);
+    return is_done;
+}
+
+/* The old name gives its offsets up, so that starting it by mistake meets the same refusal that the new name did. */
+static bool continue_from(struct launch *launch, const char *name, struct error *err) {
+    struct job former = *launch->crew->job;
+    former.name = name;
+    struct session *session =
+        session_open(&former, (struct session_options){.cancel = &launch->crew->is_cancelled}, err);
+    if (session == NULL) {
+        return false;
+    }
+    struct store *store = &session->topology.store;
+    struct positions offsets = {0};
+    bool is_running = false;
+    bool is_done = runs_have_others(store, NULL, &is_running, err) &&
+                   (!is_running || error_set(err, ERROR_SETUP, "job \"%s\" is still running. Stop it first.", name)) &&
+                   session_sweep(session, err) && store_read_offsets(store, &offsets, err) &&
+                   (offsets.count > 0 ||
+                    error_set(err, ERROR_SETUP, "--continue-from: the checkpoint store has no job \"%s\"", name)) &&
+                   store_add_offsets(launch->store, &offsets, err) && jobs_forget(store, err) &&
+                   session_sweep(session, err);
+    if (is_done) {
+        log_info("continuing from the offsets of job %s", name);
+    }
+    positions_release(&offsets);
+    session_close(session);
+    return is_done;
+}
+
+static bool store_start(struct launch *launch, struct first_run first_run, struct error *err) {
+    if (first_run.continue_from != NULL) {
+        return continue_from(launch, first_run.continue_from, err);
+    }
+    struct crew *crew = launch->crew;
+    return (first_run.is_new_job || jobs_refuse_twin(launch->store, &launch->feeds, err)) &&
+           partitions_resolve_start(crew->cluster, &crew->job->kafka, &launch->partitions, err) &&
+           store_add_offsets(launch->store, &launch->partitions, err);
+}
+
+static bool read_stored(struct launch *launch, struct error *err) {
+    struct positions *stored = &launch->stored;
+    if (!store_read_offsets(launch->store, stored, err)) {
+        return false;
+    }
+    for (size_t i = stored->count; i-- > 0;) {
+        if (!cluster_reads_topic(launch->crew->cluster, stored->items[i].topic) ||
+            positions_find(&launch->partitions, stored->items[i].topic, 0) == NULL) {
+            positions_remove(stored, &stored->items[i]);
+        }
+    }
+    return true;
+}
+
+/* A stored offset beyond the end would pass for "finished". */
+static bool find_ends(struct launch *launch, struct error *err) {
+    struct positions *ends = &launch->crew->ends;
+    positions_copy(ends, &launch->partitions);
+    if (!cluster_end_offsets(launch->crew->cluster, ends, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < ends->count; i++) {
+        const struct position *stored = positions_find(&launch->stored, ends->items[i].topic, ends->items[i].partition);
+        if (stored != NULL && stored->next_offset > ends->items[i].next_offset &&
+            !cluster_check_history(launch->crew->cluster, stored, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool prepare(struct launch *launch, struct pipeline *pipeline, struct first_run first_run, struct error *err) {
+    struct crew *crew = launch->crew;
+    bool is_known = false;
+    monitor_set_commit(crew->monitor, launch->session->topology.is_xa);
+    return session_sweep(launch->session, err) && session_attach(launch->session, pipeline, err) &&
+           cluster_partitions(crew->cluster, &launch->partitions, err) && list_feeds(launch, err) &&
+           jobs_is_known(launch->store, &is_known, err) && (is_known || store_start(launch, first_run, err)) &&
+           jobs_register(launch->store, &launch->feeds, err) && read_stored(launch, err) &&
+           cluster_verify_topics(crew->cluster, &launch->stored, err) &&
+           partitions_add_new(crew->cluster, launch->store, &launch->partitions, err) &&
+           (!crew->until_end || find_ends(launch, err));
+}
+
+bool launch_job(struct crew *crew, struct first_run first_run, struct error *err) {
+    struct launch launch = {.crew = crew};
+    struct pipeline *pipeline = pipeline_create(crew->job, err);
+    if (pipeline != NULL) {
+        launch.session = session_open(crew->job, (struct session_options){.cancel = &crew->is_cancelled}, err);
+    }
+    bool is_ready = false;
+    if (launch.session != NULL) {
+        launch.store = &launch.session->topology.store;
+        is_ready = prepare(&launch, pipeline, first_run, err);
+    }
+    if (is_ready) {
+        log_info("job %s started: %zu partition%s, %" PRId64 " writer%s, commit: %s", crew->job->name,
+                 launch.partitions.count, launch.partitions.count == 1 ? "" : "s", crew->job->writers,
+                 crew->job->writers == 1 ? "" : "s", launch.session->topology.is_xa ? "xa" : "atomic");
+    }
+    session_close(launch.session);
+    pipeline_destroy(pipeline);
+    positions_release(&launch.partitions);
+    positions_release(&launch.stored);
+    feeds_release(&launch.feeds);
+    return is_ready;
+}

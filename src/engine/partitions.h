@@ -1,0 +1,18 @@
+/* Where partitions start: `start` on a job's first run, and the beginning for any that appear later. */
+#ifndef LOCKSTEP_ENGINE_PARTITIONS_H
+#define LOCKSTEP_ENGINE_PARTITIONS_H
+
+#include "kafka/cluster.h"
+#include "store/store.h"
+
+/* Turns `start` into numbers. */
+bool partitions_resolve_start(struct cluster *cluster, const struct kafka_settings *settings,
+                              struct positions *partitions, struct error *err);
+
+/* Stores those of `wanted` that the store lacks, at their beginning. */
+bool partitions_add_new(struct cluster *cluster, struct store *store, const struct positions *wanted,
+                        struct error *err);
+
+void partitions_log(int writer, struct term_id term, const struct positions *owned);
+
+#endif

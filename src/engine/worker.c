@@ -1,0 +1,376 @@
+#include "engine/worker.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "engine/flush.h"
+#include "engine/partitions.h"
+
+enum {
+    TICK_MS = 50,
+    HEARTBEAT_MS = 2000,
+    SWEEP_MS = 30000,
+    MOST_ADAPTATIONS = 8,
+    LEAST_SIZE_BYTES = 256
+};
+
+struct worker {
+    struct crew *crew;
+    int number;
+    pthread_t thread;
+    bool is_started;
+
+    /* The writing thread's. */
+    struct pipeline *pipeline;
+    struct reader *reader;
+    struct session *session;
+    struct term_id previous;
+    int branches_in_doubt;
+    struct positions share;
+    uint64_t share_seen;
+    bool is_reading;
+    int adaptations; /* Since the last checkpoint. */
+    int64_t heartbeat_ms;
+    int64_t sweep_ms;
+    struct waiter waiter;
+
+    struct gate gate; /* Guards the rest, and the reader's hand-over. */
+    struct positions assigned;
+    uint64_t share_number;
+    uint64_t share_released;
+    uint64_t share_claimed;
+    bool has_exited;
+};
+
+static void note_share(struct worker *worker, uint64_t *progress) {
+    gate_lock(&worker->gate);
+    *progress = worker->share_seen;
+    gate_notify(&worker->gate);
+    gate_unlock(&worker->gate);
+}
+
+static bool take_new_share(struct worker *worker) {
+    gate_lock(&worker->gate);
+    bool is_new = worker->share_seen != worker->share_number;
+    if (is_new) {
+        worker->share_seen = worker->share_number;
+        positions_copy(&worker->share, &worker->assigned);
+    }
+    gate_unlock(&worker->gate);
+    return is_new;
+}
+
+/* Ends early when the run stops, the share changes, or a checkpoint falls due. */
+static void idle_until(struct worker *worker, int64_t until_ms) {
+    gate_lock(&worker->gate);
+    for (int64_t left_ms = until_ms - clock_steady_ms();
+         left_ms > 0 && !crew_is_stopping(worker->crew) && worker->share_seen == worker->share_number &&
+         !reader_is_due(worker->reader);
+         left_ms = until_ms - clock_steady_ms()) {
+        gate_wait(&worker->gate, left_ms < TICK_MS ? left_ms : TICK_MS);
+    }
+    gate_unlock(&worker->gate);
+}
+
+static void forget_reading(struct worker *worker) {
+    reader_discard(worker->reader);
+    worker->is_reading = false;
+}
+
+static void close_session(struct worker *worker) {
+    forget_reading(worker);
+    if (worker->session == NULL) {
+        return;
+    }
+    const struct protocol *protocol = &worker->session->driver.protocol;
+    if (term_id_is_set(protocol->term)) {
+        worker->previous = protocol->term;
+    }
+    if (protocol->is_in_doubt) {
+        worker->branches_in_doubt += protocol->options.participant_count;
+        monitor_add_in_doubt(worker->crew->monitor, protocol->options.participant_count);
+    }
+    session_close(worker->session);
+    worker->session = NULL;
+    monitor_note_owned(worker->crew->monitor, worker->number, &(struct positions){0});
+}
+
+static bool recover(struct worker *worker, struct error *err) {
+    struct session_options options = {.cancel = &worker->crew->is_cancelled, .previous = worker->previous};
+    worker->session = session_open(worker->crew->job, options, err);
+    if (worker->session == NULL || !session_sweep(worker->session, err)) {
+        close_session(worker);
+        return false;
+    }
+    monitor_add_in_doubt(worker->crew->monitor, -worker->branches_in_doubt);
+    worker->branches_in_doubt = 0;
+    worker->sweep_ms = clock_steady_ms() + SWEEP_MS;
+    return true;
+}
+
+static bool open_session(struct worker *worker, struct error *err) {
+    if (recover(worker, err) && session_attach(worker->session, worker->pipeline, err) &&
+        session_begin_term(worker->session, err)) {
+        return true;
+    }
+    close_session(worker);
+    return false;
+}
+
+/* A checkpoint that cannot finish in time would fail for ever, so the next one is smaller. */
+static void fit_size(struct worker *worker, size_t size_bytes, int64_t duration_ms, enum flush_result result) {
+    const struct checkpoint_settings *settings = &worker->crew->job->checkpoint;
+    size_t limit = reader_size_limit(worker->reader);
+    if (result == FLUSH_FAILED && duration_ms >= settings->timeout_ms) {
+        limit = size_bytes / 2 > LEAST_SIZE_BYTES ? size_bytes / 2 : LEAST_SIZE_BYTES;
+    } else if (result == FLUSH_COMMITTED && duration_ms < settings->timeout_ms / 4) {
+        limit *= 2;
+    }
+    reader_set_size_limit(worker->reader,
+                          limit < (size_t)settings->max_size_bytes ? limit : (size_t)settings->max_size_bytes);
+}
+
+/* Commits what is sealed. False, with `err`, if that fails or reading cannot go on behind it. */
+static bool checkpoint(struct worker *worker, struct error *err) {
+    struct sealed *sealed = reader_take(worker->reader);
+    size_t size_bytes = 0;
+    for (size_t i = 0; i < sealed->batch_count; i++) {
+        size_bytes += batch_size_bytes(sealed->batches[i]);
+    }
+    int64_t started_ms = clock_steady_ms();
+    enum flush_result result = flush_sealed(worker->crew, worker->number, worker->session, sealed, err);
+    fit_size(worker, size_bytes, clock_steady_ms() - started_ms, result);
+    reader_recycle(worker->reader);
+    switch (result) {
+    case FLUSH_STOPPED:
+        crew_fail(worker->crew, err);
+        return false;
+    case FLUSH_FAILED:
+        return false;
+    case FLUSH_COMMITTED:
+        waiter_succeed(&worker->waiter);
+        worker->adaptations = 0;
+        worker->heartbeat_ms = clock_steady_ms() + HEARTBEAT_MS;
+        break;
+    case FLUSH_IDLE:
+        break;
+    }
+    *err = sealed->halt;
+    return err->kind == ERROR_NONE;
+}
+
+static bool finish_reading(struct worker *worker, struct error *err) {
+    reader_stop(worker->reader);
+    bool is_done = !worker->is_reading || checkpoint(worker, err);
+    forget_reading(worker);
+    return is_done;
+}
+
+static bool start_reading(struct worker *worker, struct error *err) {
+    struct session *session = worker->session;
+    struct crew *crew = worker->crew;
+    if (!session_give_up(session, &worker->share, err)) {
+        return false;
+    }
+    note_share(worker, &worker->share_released);
+    if (session_owned(session)->count < worker->share.count) {
+        if (!partitions_add_new(crew->cluster, &session->topology.store, &worker->share, err) ||
+            !session_claim(session, &worker->share, err)) {
+            return false;
+        }
+        partitions_log(worker->number, session->driver.protocol.term, session_owned(session));
+    }
+    monitor_note_owned(crew->monitor, worker->number, session_owned(session));
+    if (!reader_start(worker->reader, session_owned(session), err)) {
+        return false;
+    }
+    worker->is_reading = true;
+    worker->heartbeat_ms = clock_steady_ms() + HEARTBEAT_MS;
+    note_share(worker, &worker->share_claimed);
+    crew_publish(crew, session_owned(session));
+    return true;
+}
+
+static bool keep_house(struct worker *worker, struct error *err) {
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms >= worker->heartbeat_ms) {
+        worker->heartbeat_ms = now_ms + HEARTBEAT_MS;
+        if (!session_heartbeat(worker->session, err)) {
+            return false;
+        }
+        /* With records in hand, only a checkpoint shows that a fault is over. */
+        if (reader_is_empty(worker->reader)) {
+            waiter_succeed(&worker->waiter);
+        }
+    }
+    if (worker->number == 0 && now_ms >= worker->sweep_ms) {
+        worker->sweep_ms = now_ms + SWEEP_MS;
+        return session_sweep(worker->session, err);
+    }
+    return true;
+}
+
+static bool work(struct worker *worker, struct error *err) {
+    if (take_new_share(worker) && !finish_reading(worker, err)) {
+        return false;
+    }
+    if (worker->session == NULL) {
+        note_share(worker, &worker->share_released);
+        return open_session(worker, err);
+    }
+    if (!worker->is_reading) {
+        return start_reading(worker, err);
+    }
+    idle_until(worker, worker->heartbeat_ms);
+    gate_lock(&worker->gate);
+    bool is_due = reader_is_due(worker->reader);
+    gate_unlock(&worker->gate);
+    return (!is_due || checkpoint(worker, err)) && keep_house(worker, err);
+}
+
+/* Lock waits leave the session sound. Anything else may mean a demoted server, or grants that a session has cached. */
+static bool keeps_session(const struct worker *worker, const struct error *err) {
+    return worker->session != NULL && !session_has_ended(worker->session) &&
+           (err->kind == ERROR_CONFLICT || err->kind == ERROR_STALE);
+}
+
+static void handle_failure(struct worker *worker, struct error *err) {
+    forget_reading(worker);
+    if (err->kind == ERROR_STALE && keeps_session(worker, err)) {
+        log_info("writer %d: reading the tables' definitions again: %s", worker->number, err->message);
+        bool is_adapted = session_adapt(worker->session, err);
+        if (is_adapted && ++worker->adaptations <= MOST_ADAPTATIONS) {
+            return;
+        }
+        close_session(worker);
+    }
+    if (err->kind == ERROR_DECISION) {
+        crew_fail(worker->crew, err);
+    }
+    if (crew_is_stopping(worker->crew)) {
+        return;
+    }
+    if (!keeps_session(worker, err)) {
+        close_session(worker);
+    }
+    idle_until(worker, clock_steady_ms() + waiter_fail(&worker->waiter, err));
+}
+
+static bool end_session(struct worker *worker, struct error *err) {
+    if (!finish_reading(worker, err)) {
+        if (err->kind == ERROR_DECISION) {
+            crew_fail(worker->crew, err);
+        } else if (err->kind != ERROR_BAD_RECORD) {
+            log_warn("writer %d: the next run reads the last records again: %s", worker->number, err->message);
+        }
+    }
+    bool is_clean = worker->session != NULL && !session_has_ended(worker->session) &&
+                    (!worker->crew->until_end || session_sweep(worker->session, err)) &&
+                    session_end_term(worker->session, err);
+    close_session(worker);
+    return is_clean;
+}
+
+/* A branch left prepared would hold its locks until the next run. And --until-end promises that the rows are there, so
+ * it waits out an outage for this too. */
+static void leave(struct worker *worker) {
+    struct crew *crew = worker->crew;
+    struct error err;
+    if (end_session(worker, &err) || (worker->branches_in_doubt == 0 && !crew->until_end)) {
+        return;
+    }
+    while (!recover(worker, &err)) {
+        if (err.kind == ERROR_DECISION) {
+            crew_fail(crew, &err);
+            return;
+        }
+        if (!crew->has_finished || *crew->signals > 0) {
+            log_warn("writer %d: the next run settles what is still in doubt: %s", worker->number, err.message);
+            return;
+        }
+        clock_sleep_ms(waiter_fail(&worker->waiter, &err));
+    }
+    close_session(worker);
+}
+
+static void *run(void *argument) {
+    struct worker *worker = argument;
+    while (!crew_is_stopping(worker->crew)) {
+        struct error err;
+        if (!work(worker, &err)) {
+            handle_failure(worker, &err);
+        }
+    }
+    leave(worker);
+    gate_lock(&worker->gate);
+    worker->has_exited = true;
+    gate_notify(&worker->gate);
+    gate_unlock(&worker->gate);
+    return NULL;
+}
+
+struct worker *worker_create(struct crew *crew, int number, struct error *err) {
+    struct worker *worker = memory_allocate(1, sizeof *worker);
+    worker->crew = crew;
+    worker->number = number;
+    worker->waiter.room = &crew->room;
+    gate_init(&worker->gate);
+    worker->pipeline = pipeline_create(crew->job, err);
+    worker->reader =
+        worker->pipeline != NULL ? reader_create(crew, number, worker->pipeline, &worker->gate, err) : NULL;
+    if (worker->reader == NULL) {
+        worker_destroy(worker);
+        return NULL;
+    }
+    return worker;
+}
+
+void worker_start(struct worker *worker) {
+    worker->thread = thread_start(run, worker);
+    worker->is_started = true;
+}
+
+void worker_destroy(struct worker *worker) {
+    if (worker == NULL) {
+        return;
+    }
+    if (worker->is_started) {
+        pthread_join(worker->thread, NULL);
+    }
+    reader_destroy(worker->reader);
+    pipeline_destroy(worker->pipeline);
+    positions_release(&worker->share);
+    positions_release(&worker->assigned);
+    gate_release(&worker->gate);
+    free(worker);
+}
+
+void worker_assign(struct worker *worker, const struct positions *share) {
+    gate_lock(&worker->gate);
+    positions_copy(&worker->assigned, share);
+    worker->share_number++;
+    gate_notify(&worker->gate);
+    gate_unlock(&worker->gate);
+}
+
+void worker_await_release(struct worker *worker, int64_t deadline_ms) {
+    gate_lock(&worker->gate);
+    while (worker->share_released != worker->share_number && !worker->has_exited && clock_steady_ms() < deadline_ms) {
+        gate_wait(&worker->gate, deadline_ms - clock_steady_ms());
+    }
+    gate_unlock(&worker->gate);
+}
+
+bool worker_has_claimed(struct worker *worker) {
+    gate_lock(&worker->gate);
+    bool has_claimed = worker->share_claimed == worker->share_number;
+    gate_unlock(&worker->gate);
+    return has_claimed;
+}
+
+bool worker_has_exited(struct worker *worker) {
+    gate_lock(&worker->gate);
+    bool has_exited = worker->has_exited;
+    gate_unlock(&worker->gate);
+    return has_exited;
+}
