@@ -140,7 +140,7 @@ static const struct setting source_settings[] = {
             CHOICES("", "d", "s", "ms", "us", "ns")),
     SETTING("encoding", choice, encoding, "How text stands for a binary value.", .default_note = "`base64`",
             CHOICES("", "base64", "hex", "text")),
-    SETTING("round", boolean, round, "Round excess decimal places instead of refusing them.", .fallback = "false"),
+    SETTING("round", boolean, round, "Store the nearest value that the column holds, as for excess decimal places, instead of refusing it.", .fallback = "false"),
     {0},
 };
 static const struct section source_section = {

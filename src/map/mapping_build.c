@@ -120,10 +120,8 @@ static bool compile_column(struct mapping *mapping, const struct table *table, s
     };
     source->kind = column->is_generated ? SOURCE_NOTHING : SOURCE_FIELD;
     source->finding = matcher_want(mapping->matcher, slice_of(column->name), true);
-    /* A column's own name is no path, whatever it holds, unless it is one of the sources that start with $. */
-    bool is_own_name =
-        settings->from == NULL || (strcmp(settings->from, settings->name) == 0 &&
-                                   strpbrk(settings->from, "$.[") == NULL && strcmp(settings->from, column->name) == 0);
+    /* A column's own name, where `from` defaulted to it, is no path, whatever it holds. */
+    bool is_own_name = settings->from == NULL || settings->from == settings->name;
     return compile(mapping, source, is_own_name ? NULL : settings->from, err);
 }
 

@@ -9,7 +9,7 @@
 #define FIRST_LIKELY_SECOND INT64_C(315532800)
 #define LAST_LIKELY_SECOND INT64_C(4102444799)
 
-static const char SET_UNIT[] = "Set its `unit` under `columns` to s, ms, us, ns or days";
+static const char SET_UNIT[] = "Set its `unit` under `columns` to s, ms, us, ns or d";
 static const char SET_FORMAT[] =
     "Send ISO 8601, as in 2031-04-05T06:07:08Z, or set its `format` under `columns`, as in \"%d/%m/%Y\"";
 

@@ -104,6 +104,7 @@ static const char *op_name(enum change_op op) {
     case CHANGE_UPDATE:
         return "update";
     case CHANGE_TOMBSTONE:
+        return "tombstone";
     case CHANGE_DELETE:
         return "delete";
     case CHANGE_TRUNCATE:

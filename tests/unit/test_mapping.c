@@ -1,0 +1,248 @@
+/* Mappings from a job file: names, paths, the record's own parts, old rows and unknown fields. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/counter.h"
+#include "map/mapping.h"
+#include "map/script.h"
+#include "support/cell_text.h"
+#include "support/columns.h"
+
+enum { MOST_COLUMNS = 10 };
+
+static struct {
+    struct job *job;
+    struct mapping_context context;
+    struct column columns[MOST_COLUMNS];
+    struct table table;
+    struct mapping *mapping;
+    struct arena arena;
+    struct change *change;
+    struct error err;
+} rig;
+
+static int take_down(void **state) {
+    (void)state;
+    mapping_destroy(rig.mapping);
+    script_destroy(rig.context.script);
+    decoder_destroy(rig.context.decoder);
+    job_destroy(rig.job);
+    arena_release(&rig.arena);
+    memset(&rig, 0, sizeof rig);
+    return 0;
+}
+
+/* `columns` is "name:type name:type"; a name may end in ! for NOT NULL, + for AUTO_INCREMENT or * for generated. */
+static bool set_up(const char *format, const char *sink, const char *columns) {
+    take_down(NULL);
+    const char *text = arena_format(&rig.arena,
+                                    "name: j\nkafka: {brokers: 127.0.0.1:1, topics: [t]}\nformat: %s\n"
+                                    "mysql: {url: mysql://u@127.0.0.1:1/d}\nsinks:\n  - {table: t, %s}\n",
+                                    format, sink);
+    rig.job = job_parse("job.yaml", slice_of(text), &rig.err);
+    if (rig.job == NULL) {
+        fail_msg("%s", rig.err.message);
+    }
+    rig.table = (struct table){.database = "d", .name = "t", .columns = rig.columns};
+    for (char *rest = (char *)arena_copy_text(&rig.arena, columns); rest != NULL;) {
+        char *name = strsep(&rest, ":");
+        struct column column = sample_column(name, strsep(&rest, " "));
+        char *mark = name + strcspn(name, "!+*");
+        column.is_nullable = *mark != '!' && *mark != '+';
+        column.is_auto_increment = *mark == '+';
+        column.is_generated = *mark == '*';
+        *mark = '\0';
+        rig.columns[rig.table.column_count++] = column;
+    }
+    rig.context = (struct mapping_context){
+        .job = rig.job, .decoder = decoder_create(rig.job, &rig.err), .script = script_create(rig.job, &rig.err)};
+    rig.mapping = mapping_for_table(&rig.context, &rig.job->sinks[0], &rig.table, &rig.err);
+    return rig.mapping != NULL;
+}
+
+/* The cells, joined by |, or the error. The first `old_count` come from the old row, if that is not 0. */
+static const char *cells_of(const char *key, const char *value, size_t old_count) {
+    static const uint16_t chosen[] = {0, 1, 2};
+    static const struct record_header headers[] = {{{"trace.id", 8}, {"1", 1}}, {{"trace.id", 8}, {"2", 1}}};
+    struct record record = {"t", 3, -1, 77, 1933135628250, slice_of(key), slice_of(value), headers, COUNT_OF(headers)};
+    struct arena scratch = {0};
+    assert_true(decoder_decode(rig.context.decoder, &record, &rig.arena, &rig.change, &rig.err));
+    struct mapping_input input = {.record = &record, .change = rig.change, .scratch = &scratch, .arena = &rig.arena};
+    struct cell cells[MOST_COLUMNS];
+    bool is_filled = old_count > 0 ? mapping_fill_old(rig.mapping, &input, chosen, old_count, cells, &rig.err)
+                                   : mapping_fill(rig.mapping, &input, cells, &rig.err);
+    arena_release(&scratch); /* No cell may point into it. */
+    const char *text = "";
+    for (size_t i = 0; is_filled && i < (old_count > 0 ? old_count : rig.table.column_count); i++) {
+        text = arena_format(&rig.arena, "%s%s%s", text, i > 0 ? "|" : "", cell_text(&cells[i], &rig.arena));
+    }
+    return is_filled ? text : rig.err.message;
+}
+
+#define assert_row(value, expected) assert_string_equal(cells_of(NULL, value, 0), expected)
+
+static void assert_has(const char *text, const char *part) {
+    if (strstr(text, part) == NULL) {
+        fail_msg("\"%s\" lacks \"%s\"", text, part);
+    }
+}
+
+static void names_match_in_any_case_and_style(void **state) {
+    (void)state;
+    assert_true(set_up("json", "", "user_name:int id:int größe:int a_12:int"));
+    assert_row("{\"userName\":1,\"ID\":2,\"GRÖßE\":3,\"a12\":4}", "1|2|3|4");
+    assert_row("{\" User Name \":1,\"_id\":2,\"a_1_2\":4}", "1|ABSENT|ABSENT|ABSENT");
+    assert_row("{\"userName\":1,\"user_name\":2,\"UserName\":3}", "2|ABSENT|ABSENT|ABSENT");
+    assert_has(cells_of(NULL, "{\"userName\":1,\"user-name\":2}", 0), "\"userName\" and \"user-name\" compete");
+    assert_has(cells_of(NULL, "{\"id\":1,\"id\":2}", 0), "\"id\" occurs twice");
+    assert_row("{\"id\":1,\"id\":1}", "ABSENT|1|ABSENT|ABSENT");
+    assert_true(set_up("json", "", "user_name:int username:int"));
+    assert_row("{\"userName\":1}", "ABSENT|1");
+    assert_row("{\"user-name\":1}", "ABSENT|ABSENT");
+}
+
+static void null_absent_and_generated_differ(void **state) {
+    (void)state;
+    assert_true(set_up("json", "unknown_fields: error", "id+:int a:int b!:int g*:int"));
+    assert_row("{\"id\":null,\"a\":null,\"g\":\"anything\"}", "ABSENT|NULL|ABSENT|ABSENT");
+    assert_has(cells_of(NULL, "{\"b\":null}", 0), "\"b\" is null, but d.t.b is NOT NULL");
+    assert_true(set_up("{type: maxwell, absent_is_null: true}", "", "id!:int a:int"));
+    assert_row("{\"database\":\"d\",\"table\":\"t\",\"type\":\"insert\",\"data\":{\"id\":1}}", "1|NULL");
+}
+
+static void paths_reach_into_the_row(void **state) {
+    (void)state;
+    assert_true(set_up("json", "columns: {a: geo.zone, b: 'items[1].sku', c: 'labels[\"x.y\"]', d.e: {round: true}}",
+                       "a:text b:int c:int d.e:int"));
+    assert_row("{\"Geo\":{\"Zone\":\"n\"},\"items\":[0,{\"sku\":2}],\"labels\":{\"x.y\":3},\"d.e\":3.5}", "n|2|3|4");
+    assert_row("{\"geo\":null,\"items\":[0],\"labels\":\"{\\\"x.y\\\":3}\"}", "NULL|ABSENT|3|ABSENT");
+    assert_row("{\"geo.zone\":\"flat\"}", "flat|ABSENT|ABSENT|ABSENT");
+    assert_has(cells_of(NULL, "{\"geo\":5}", 0), "\"geo.zone\": the path meets a number");
+}
+
+static void the_records_own_parts_are_sources(void **state) {
+    (void)state;
+    assert_true(set_up("json",
+                       "columns: {a: $key.id, b: $key, c: $topic, d: $partition, e: $offset, f: $timestamp, "
+                       "g: $timestamp, h: $header.trace.id, i: $value, j: {expr: record.n * 2}}",
+                       "a:int b:blob c:text d:int e:int f:bigint g:datetime(6) h:int i:text j:int"));
+    assert_string_equal(cells_of("{\"id\":5}", "{\"n\": 4}", 0),
+                        "5|0x7b226964223a357d|t|3|77|1933135628250|2031-04-05 06:07:08.250000|2|{\"n\": 4}|8");
+}
+
+static void the_old_row_comes_from_before_and_then_the_key(void **state) {
+    (void)state;
+    assert_true(set_up("json", "", "id:int part:text"));
+    assert_string_equal(cells_of("8", NULL, 1), "8");
+    assert_string_equal(cells_of("8", NULL, 2), "ABSENT|ABSENT");
+    assert_string_equal(cells_of("{\"ID\":8,\"part\":\"p\"}", NULL, 2), "8|p");
+    assert_string_equal(cells_of(NULL, NULL, 1), "ABSENT");
+    assert_has(cells_of("eight", NULL, 1), "the key is text that is not a number");
+    assert_true(set_up("debezium", "columns: {shard: $source.db, twice: {expr: record.id * 2}, op: $op, was: $before.id}",
+                       "id:int shard:text twice:int op:text was:int"));
+    const char *update = "{\"op\":\"u\",\"source\":{\"db\":\"s1\"},\"before\":{\"id\":1},\"after\":{\"id\":2}}";
+    assert_row(update, "2|s1|4|update|1");
+    assert_string_equal(cells_of(NULL, update, 3), "1|s1|2");
+    assert_string_equal(cells_of("{\"id\":2}", "{\"op\":\"u\",\"before\":null,\"after\":{\"id\":2}}", 1), "ABSENT");
+    assert_string_equal(cells_of("{\"id\":7}", "{\"op\":\"d\",\"source\":{\"db\":\"s1\"},\"before\":null}", 3), "7|s1|14");
+}
+
+static void unknown_fields_are_counted_refused_or_asked_for(void **state) {
+    (void)state;
+    const char *row = "{\"id\":1,\"geo\":{},\"price\":2,\"empty\":null,\"note\":3}";
+    const char *columns = "id:int a:int b:int";
+    assert_true(set_up("json", "columns: {a: geo.zone, b: {expr: record.price}}", columns));
+    uint64_t count = counter_read(COUNTER_UNKNOWN_FIELDS);
+    assert_row(row, "1|ABSENT|2");
+    assert_int_equal(counter_read(COUNTER_UNKNOWN_FIELDS), count + 2);
+    assert_true(set_up("json", "unknown_fields: error", columns));
+    assert_has(cells_of(NULL, row, 0), "\"geo\" has no column in d.t");
+    assert_true(set_up("json", "unknown_fields: add_column, columns: {a: geo.zone, b: {expr: record.price}}", columns));
+    assert_has(cells_of(NULL, row, 0), "\"note\" needs a new column");
+    assert_int_equal(rig.err.kind, ERROR_STALE);
+    const struct value *first = mapping_next_unknown(rig.mapping, rig.change->after, NULL);
+    assert_true(slice_equal(first->name, SLICE("note")));
+    assert_null(mapping_next_unknown(rig.mapping, rig.change->after, first));
+    assert_has(cells_of(NULL, "{\"\":1}", 0), "cannot name a new column");
+}
+
+/* More names than the cache holds, in every order. */
+static void no_order_of_fields_confuses_the_cache(void **state) {
+    (void)state;
+    assert_true(set_up("json", "", "a:int b:int c:int"));
+    log_configure(LOG_ERROR, LOG_TEXT);
+    unsigned short seed[3] = {1, 1, 1};
+    for (int round = 0; round < 20000; round++) {
+        const char *expected[] = {"ABSENT", "ABSENT", "ABSENT"};
+        const char *row = "{\"\":0";
+        for (long i = 0, first = nrand48(seed); i < 3; i++) {
+            long column = (first + i) % 3;
+            long style = nrand48(seed) % 3;
+            const char *number = arena_format(&rig.arena, "%ld", nrand48(seed));
+            expected[column] = style < 2 ? number : "ABSENT";
+            row = style < 2 ? arena_format(&rig.arena, "%s,\"%c\":%s", row, (int)("aA"[style] + column), number)
+                            : arena_format(&rig.arena, "%s,\"x%s\":0", row, number);
+        }
+        assert_row(arena_format(&rig.arena, "%s}", row),
+                   arena_format(&rig.arena, "%s|%s|%s", expected[0], expected[1], expected[2]));
+    }
+}
+
+static void wrong_settings_show_before_any_record(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"columns: {prize: a}", "job.yaml:6: d.t has no column \"prize\""},
+        {"columns: {g: a}", "the server generates d.t.g"},
+        {"columns: {price: 'a[x]'}", "is not a path"},
+        {"columns: {price: {format: '%Y'}}", "`format` is for dates and times"},
+        {"columns: {day: {format: '%d.%m'}}", "reads no year"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_false(set_up("json", cases[i][0], "price:int g*:int day:date"));
+        assert_int_equal(rig.err.kind, ERROR_SETUP);
+        assert_has(rig.err.message, cases[i][1]);
+    }
+}
+
+static void no_refusal_quotes_the_value(void **state) {
+    (void)state;
+    static const char *const values[] = {"\"hunter2-hunter2-hunter2-hunter2-hunter2-!\"", "\"{\\\"hunter2\"",
+                                         "\"2031-01-01 00:00 Area/hunter2\"", "8675309.8675309e70", "[\"hunter2\"]"};
+    size_t refused = 0;
+    for (size_t type = 0; type < SAMPLE_COLUMN_COUNT; type++) {
+        char columns[100];
+        snprintf(columns, sizeof columns, "c:%.*s", (int)strcspn(SAMPLE_COLUMNS[type].type_text, " "),
+                 SAMPLE_COLUMNS[type].type_text);
+        assert_true(set_up("json", "", columns));
+        for (size_t i = 0; i < COUNT_OF(values); i++) {
+            if (cells_of(NULL, arena_format(&rig.arena, "{\"c\":%s}", values[i]), 0) == rig.err.message) {
+                assert_has(rig.err.message, ", but d.t.c is ");
+                assert_true(strstr(rig.err.message, "hunter2") == NULL && strstr(rig.err.message, "8675309") == NULL);
+                refused++;
+            }
+        }
+    }
+    assert_true(refused > 100);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_match_in_any_case_and_style),
+        cmocka_unit_test(null_absent_and_generated_differ),
+        cmocka_unit_test(paths_reach_into_the_row),
+        cmocka_unit_test(the_records_own_parts_are_sources),
+        cmocka_unit_test(the_old_row_comes_from_before_and_then_the_key),
+        cmocka_unit_test(unknown_fields_are_counted_refused_or_asked_for),
+        cmocka_unit_test(no_order_of_fields_confuses_the_cache),
+        cmocka_unit_test(wrong_settings_show_before_any_record),
+        cmocka_unit_test(no_refusal_quotes_the_value),
+    };
+    return cmocka_run_group_tests(tests, NULL, take_down);
+}
