@@ -91,7 +91,8 @@ static void the_column_settles_schemaless_debezium(void **state) {
         {"geometry", "{\"wkb\":\"AQEAAAAAAAAAAADwPwAAAAAAAABA\",\"srid\":3}", "0x03000000" POINT_1_2},
     };
     check_all(DIALECT_DEBEZIUM, examples, COUNT_OF(examples));
-    struct setting setting = {.dialect = DIALECT_DEBEZIUM, .job.format = {.decimals = "string", .time_precision = "connect"}};
+    struct setting setting = {.dialect = DIALECT_DEBEZIUM,
+                              .job.format = {.decimals = "string", .time_precision = "connect"}};
     check(&setting, "decimal(8,4)", "\"1234\"", "1234.0000");
     check(&setting, "datetime(6)", "1933135628123", "2031-04-05 06:07:08.123000");
     check(&setting, "time(3)", "1500", "00:00:01.500");
@@ -134,8 +135,12 @@ static void the_column_settles_maxwell_and_csv(void **state) {
     };
     check_all(DIALECT_MAXWELL, maxwell, COUNT_OF(maxwell));
     static const struct example csv[] = {
-        {"int", "\"\"", "NULL"},       {"date", "\"\"", "NULL"},        {"varchar(40)", "\"\"", ""},
-        {"int", "\" 12 \"", "12"},     {"tinyint", "\"TRUE\"", "1"},    {"json", "\"true\"", "true"},
+        {"int", "\"\"", "NULL"},
+        {"date", "\"\"", "NULL"},
+        {"varchar(40)", "\"\"", ""},
+        {"int", "\" 12 \"", "12"},
+        {"tinyint", "\"TRUE\"", "1"},
+        {"json", "\"true\"", "true"},
         {"int", "\"1,234\"", "!not a number"},
     };
     check_all(DIALECT_CSV, csv, COUNT_OF(csv));
@@ -165,8 +170,13 @@ static void typed_values_land_by_their_kind(void **state) {
 static void a_parameter_follows_its_type_or_its_value(void **state) {
     (void)state;
     static const struct example examples[] = {
-        {NULL, "1e3", "1000"},    {NULL, "18446744073709551616", "18446744073709551616"}, {NULL, "-1.50", "-1.5"},
-        {NULL, "1e100", "1e+100"}, {NULL, "true", "1"}, {NULL, "\"007\"", "007"}, {NULL, "{\"a\": [1]}", "{\"a\":[1]}"},
+        {NULL, "1e3", "1000"},
+        {NULL, "18446744073709551616", "18446744073709551616"},
+        {NULL, "-1.50", "-1.5"},
+        {NULL, "1e100", "1e+100"},
+        {NULL, "true", "1"},
+        {NULL, "\"007\"", "007"},
+        {NULL, "{\"a\": [1]}", "{\"a\":[1]}"},
     };
     check_all(DIALECT_PLAIN, examples, COUNT_OF(examples));
     check(&(struct setting){.column.type = "integer"}, NULL, "\"007\"", "7");

@@ -12,7 +12,9 @@
 
 #include "map/convert.h"
 
-enum { ROUNDS = 20000 };
+enum {
+    ROUNDS = 20000
+};
 
 static struct decimal parsed(const char *text) {
     struct decimal decimal;
@@ -30,9 +32,17 @@ static void assert_digits(struct decimal decimal, const char *expected) {
 static void every_spelling_of_a_number_is_read(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"0", "0"},         {"-0.0", "0"},  {"0E-8", "0"},          {"0e99999999999999999999", "0"},
-        {"1E+3", "1000"},   {"+1.50", "1.5"}, {"-.5", "-0.5"},      {"7.", "7"},
-        {"00100.0010", "100.001"}, {"1.2345678901E10", "12345678901"}, {"1e-05", "0.00001"},
+        {"0", "0"},
+        {"-0.0", "0"},
+        {"0E-8", "0"},
+        {"0e99999999999999999999", "0"},
+        {"1E+3", "1000"},
+        {"+1.50", "1.5"},
+        {"-.5", "-0.5"},
+        {"7.", "7"},
+        {"00100.0010", "100.001"},
+        {"1.2345678901E10", "12345678901"},
+        {"1e-05", "0.00001"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_digits(parsed(cases[i][0]), cases[i][1]);
@@ -134,8 +144,8 @@ static void the_nearest_float_is_the_c_librarys(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_spelling_of_a_number_is_read), cmocka_unit_test(limits_count_significant_digits_only),
-        cmocka_unit_test(halves_round_away_from_zero),        cmocka_unit_test(arithmetic_agrees_with_integers),
+        cmocka_unit_test(every_spelling_of_a_number_is_read),  cmocka_unit_test(limits_count_significant_digits_only),
+        cmocka_unit_test(halves_round_away_from_zero),         cmocka_unit_test(arithmetic_agrees_with_integers),
         cmocka_unit_test(the_nearest_float_is_the_c_librarys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

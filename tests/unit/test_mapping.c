@@ -15,7 +15,9 @@
 #include "support/cell_text.h"
 #include "support/columns.h"
 
-enum { MOST_COLUMNS = 10 };
+enum {
+    MOST_COLUMNS = 10
+};
 
 static struct {
     struct job *job;
@@ -145,13 +147,15 @@ static void the_old_row_comes_from_before_and_then_the_key(void **state) {
     assert_string_equal(cells_of("{\"ID\":8,\"part\":\"p\"}", NULL, 2), "8|p");
     assert_string_equal(cells_of(NULL, NULL, 1), "ABSENT");
     assert_has(cells_of("eight", NULL, 1), "the key is text that is not a number");
-    assert_true(set_up("debezium", "columns: {shard: $source.db, twice: {expr: record.id * 2}, op: $op, was: $before.id}",
+    assert_true(set_up("debezium",
+                       "columns: {shard: $source.db, twice: {expr: record.id * 2}, op: $op, was: $before.id}",
                        "id:int shard:text twice:int op:text was:int"));
     const char *update = "{\"op\":\"u\",\"source\":{\"db\":\"s1\"},\"before\":{\"id\":1},\"after\":{\"id\":2}}";
     assert_row(update, "2|s1|4|update|1");
     assert_string_equal(cells_of(NULL, update, 3), "1|s1|2");
     assert_string_equal(cells_of("{\"id\":2}", "{\"op\":\"u\",\"before\":null,\"after\":{\"id\":2}}", 1), "ABSENT");
-    assert_string_equal(cells_of("{\"id\":7}", "{\"op\":\"d\",\"source\":{\"db\":\"s1\"},\"before\":null}", 3), "7|s1|14");
+    assert_string_equal(cells_of("{\"id\":7}", "{\"op\":\"d\",\"source\":{\"db\":\"s1\"},\"before\":null}", 3),
+                        "7|s1|14");
 }
 
 static void unknown_fields_are_counted_refused_or_asked_for(void **state) {

@@ -38,9 +38,9 @@ static const struct zone *found(const char *name) {
 /* North and south, negative summer time, half hours, changes at 24:00 and before 0:00, and a skipped day. */
 static void zones_agree_with_the_c_library_until_2400(void **state) {
     (void)state;
-    static const char *const names[] = {"Europe/Paris",  "America/New_York", "Australia/Lord_Howe", "Europe/Dublin",
-                                        "Asia/Kolkata",  "America/Nuuk",     "America/Santiago",    "Pacific/Apia",
-                                        "Asia/Shanghai", "Africa/Casablanca", "Asia/Jerusalem",     "Etc/GMT+5"};
+    static const char *const names[] = {"Europe/Paris",  "America/New_York",  "Australia/Lord_Howe", "Europe/Dublin",
+                                        "Asia/Kolkata",  "America/Nuuk",      "America/Santiago",    "Pacific/Apia",
+                                        "Asia/Shanghai", "Africa/Casablanca", "Asia/Jerusalem",      "Etc/GMT+5"};
     unsigned short seed[3] = {7, 8, 9};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         setenv("TZ", names[i], 1);
@@ -120,7 +120,9 @@ static void times_are_read_as_producers_write_them(void **state) {
         {"2031-04-05:06:07:08.419558000", "2031-04-05 06:07:08.419558000"},
         {"2031-04-05Z", "2031-04-05 00:00:00 0"},
         {"20310405T060708Z", "2031-04-05 06:07:08 0"},
-        {"Apr 5, 2031, 12:07:08\xE2\x80\xAF" "AM", "2031-04-05 00:07:08"},
+        {"Apr 5, 2031, 12:07:08\xE2\x80\xAF"
+         "AM",
+         "2031-04-05 00:07:08"},
         {"April 5, 2031 6:07:08 PM", "2031-04-05 18:07:08"},
         {"Sat, 05 Apr 2031 06:07:08 GMT", "2031-04-05 06:07:08 0"},
         {"Sat Apr 05 06:07:08 UTC 2031", "2031-04-05 06:07:08 0"},
