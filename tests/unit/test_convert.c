@@ -97,7 +97,7 @@ static void the_column_settles_schemaless_debezium(void **state) {
     check(&setting, "datetime(6)", "1933135628123", "2031-04-05 06:07:08.123000");
     check(&setting, "time(3)", "1500", "00:00:01.500");
     setting.job.format.decimals = "precise";
-    check(&setting, "decimal(8,4)", "\"1234\"", "-265.7288");
+    check(&setting, "decimal(8,4)", "\"1234\"", "-265.8824");
     setting.sql_type = "int";
     check(&setting, "decimal(8,4)", "\"1234\"", "1234.0000");
     check(&setting, "bigint unsigned", "-1", "!out of range");
