@@ -1,79 +1,24 @@
 #include "cli/dry_run.h"
 
-#include <stdlib.h>
-
-struct session {
-    const struct server_settings *settings;
-    struct url *url;
-    struct connection *connection;
-    struct error failure;
-};
-
-struct dry_run {
-    const struct job *job;
-    struct pipeline *pipeline;
-    struct batch *batch;
-    struct session *sessions;
-    size_t session_count;
-};
-
-struct dry_run *dry_run_create(const struct job *job, struct error *err) {
-    struct pipeline *pipeline = pipeline_create(job, err);
-    if (pipeline == NULL) {
-        return NULL;
-    }
-    struct dry_run *run = memory_allocate(1, sizeof *run);
-    *run = (struct dry_run){job, pipeline, batch_create(), memory_allocate(job->sink_count, sizeof *run->sessions), 0};
-    return run;
+bool dry_run_begin(struct dry_run *run, const struct job *job, struct error *err) {
+    *run = (struct dry_run){job, pipeline_create(job, err), batch_create()};
+    return run->pipeline != NULL;
 }
 
-void dry_run_destroy(struct dry_run *run) {
-    if (run == NULL) {
-        return;
-    }
+void dry_run_end(struct dry_run *run) {
     batch_destroy(run->batch);
-    pipeline_close(run->pipeline);
     pipeline_destroy(run->pipeline);
-    for (size_t i = 0; i < run->session_count; i++) {
-        connection_close(run->sessions[i].connection);
-        url_destroy(run->sessions[i].url);
-    }
-    free(run->sessions);
-    free(run);
+    *run = (struct dry_run){0};
 }
 
-static bool same_server(const struct server_settings *one, const struct server_settings *other) {
-    return slice_equal(slice_of(one->url), slice_of(other->url)) &&
-           slice_equal(slice_of(one->user), slice_of(other->user)) &&
-           slice_equal(slice_of(one->password), slice_of(other->password));
-}
-
-bool dry_run_connect(struct dry_run *run, size_t sink, struct sink_site *site, struct error *err) {
-    const struct server_settings *settings = &run->job->sinks[sink].server;
-    struct session *session = run->sessions;
-    while (session->settings != NULL && !same_server(session->settings, settings)) {
-        session++;
+bool dry_run_open_sink(struct dry_run *run, struct servers *servers, size_t sink, struct pipeline_options options,
+                       struct error *err) {
+    const struct server *server = servers_connect(servers, &run->job->sinks[sink].server);
+    if (server->connection == NULL) {
+        *err = server->failure;
+        return false;
     }
-    if (session->settings == NULL) {
-        run->session_count++;
-        session->settings = settings;
-        session->url = url_parse(settings, &session->failure);
-        if (session->url != NULL) {
-            session->connection =
-                connection_open(session->url, (struct connection_options){.allow_read_only = true}, &session->failure);
-        }
-    }
-    *site = (struct sink_site){session->connection, session->url};
-    if (session->connection == NULL) {
-        *err = session->failure;
-    }
-    return session->connection != NULL;
-}
-
-bool dry_run_open_sink(struct dry_run *run, size_t sink, struct pipeline_options options, struct error *err) {
-    struct sink_site site;
-    options.is_read_only = true;
-    return dry_run_connect(run, sink, &site, err) && pipeline_open_sink(run->pipeline, sink, site, options, err);
+    return pipeline_open_sink(run->pipeline, sink, (struct sink_site){server->connection, server->url}, options, err);
 }
 
 const struct batch *dry_run_record(struct dry_run *run, const struct record *record, struct error *err) {

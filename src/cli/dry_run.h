@@ -2,20 +2,22 @@
 #ifndef LOCKSTEP_CLI_DRY_RUN_H
 #define LOCKSTEP_CLI_DRY_RUN_H
 
+#include "cli/servers.h"
 #include "sink/pipeline.h"
 
-struct dry_run;
+struct dry_run {
+    const struct job *job;
+    struct pipeline *pipeline;
+    struct batch *batch;
+};
 
-/* Borrows `job`. Fails as pipeline_create does. */
-struct dry_run *dry_run_create(const struct job *job, struct error *err);
-void dry_run_destroy(struct dry_run *run);
-
-/* Connects to one sink's server, unless an earlier sink has the same URL and login. A failure is remembered, so a
- * server that is down costs one wait. */
-bool dry_run_connect(struct dry_run *run, size_t sink, struct sink_site *site, struct error *err);
+/* Borrows `job`, and fails as pipeline_create does. End it whatever the result, and before closing the servers. */
+bool dry_run_begin(struct dry_run *run, const struct job *job, struct error *err);
+void dry_run_end(struct dry_run *run);
 
 /* Connects and reads the sink's table. Records give rows only for the sinks that opened. */
-bool dry_run_open_sink(struct dry_run *run, size_t sink, struct pipeline_options options, struct error *err);
+bool dry_run_open_sink(struct dry_run *run, struct servers *servers, size_t sink, struct pipeline_options options,
+                       struct error *err);
 
 /* A batch that holds just this record, valid until the next call. NULL when it cannot be judged: ERROR_STALE means that
  * a table would first be made or extended. */

@@ -113,13 +113,16 @@ static int preview(const struct invocation *call) {
     struct error err = {0};
     struct sample sample = {0};
     struct job *job = command_load_job(call, &err);
-    struct dry_run *run = job != NULL ? dry_run_create(job, &err) : NULL;
-    bool is_well = run != NULL && (command_has_flag(call, "file") ? read_file : read_kafka)(call, job, &sample, &err);
+    struct servers servers = {0};
+    struct dry_run run = {0};
+    bool is_well = job != NULL && dry_run_begin(&run, job, &err) &&
+                   (command_has_flag(call, "file") ? read_file : read_kafka)(call, job, &sample, &err);
     for (size_t i = 0; is_well && i < job->sink_count; i++) {
-        is_well = dry_run_open_sink(run, i, (struct pipeline_options){.skips_grants = true}, &err);
+        is_well = dry_run_open_sink(&run, &servers, i, (struct pipeline_options){.skips_grants = true}, &err);
     }
-    is_well = is_well && show_records(call, job, run, &sample, &err);
-    dry_run_destroy(run);
+    is_well = is_well && show_records(call, job, &run, &sample, &err);
+    dry_run_end(&run);
+    servers_close(&servers);
     sample_release(&sample);
     job_destroy(job);
     return is_well ? EXIT_DONE : command_fail(&err);

@@ -10,6 +10,12 @@ bool format_is_change_stream(enum format_type type) {
     return type == FORMAT_DEBEZIUM || type == FORMAT_CANAL || type == FORMAT_MAXWELL || type == FORMAT_OGG;
 }
 
+bool server_settings_equal(const struct server_settings *one, const struct server_settings *other) {
+    return slice_equal(slice_of(one->url), slice_of(other->url)) &&
+           slice_equal(slice_of(one->user), slice_of(other->user)) &&
+           slice_equal(slice_of(one->password), slice_of(other->password));
+}
+
 static struct job *read_job(struct slice bytes, struct problems *problems) {
     struct job *job = memory_allocate(1, sizeof *job);
     job->path = arena_copy_text(&job->arena, problems->path);

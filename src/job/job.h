@@ -282,5 +282,6 @@ struct problems;
 struct job *job_load_listing(struct problems *problems);
 
 bool format_is_change_stream(enum format_type type);
+bool server_settings_equal(const struct server_settings *one, const struct server_settings *other);
 
 #endif

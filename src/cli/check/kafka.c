@@ -1,0 +1,154 @@
+/* The brokers, the topics, the group, the registry, and whether the stored offsets are still in the log. */
+#include <inttypes.h>
+
+#include "cli/check/checkup.h"
+#include "format/framed.h"
+
+/* Asking for all the topics fails on the first that is missing. Keeps the partitions of those that exist. */
+static void find_each_topic(struct checkup *checkup) {
+    const struct kafka_settings *kafka = &checkup->job->kafka;
+    struct positions found = {0};
+    checkup->partitions.count = 0;
+    for (size_t i = 0; i < kafka->topics.count; i++) {
+        struct kafka_settings one = *kafka;
+        one.topics = (struct text_list){&kafka->topics.items[i], 1};
+        struct error err = {0};
+        struct cluster *cluster = cluster_create(&one, &err);
+        bool is_found = cluster != NULL && cluster_partitions(cluster, &found, &err);
+        cluster_destroy(cluster);
+        for (size_t j = 0; is_found && j < found.count; j++) {
+            positions_append(&checkup->partitions, &found.items[j]);
+        }
+        if (!is_found) {
+            checkup_note_error(checkup, "kafka", &err);
+        }
+    }
+    positions_release(&found);
+}
+
+static void find_topics(struct checkup *checkup) {
+    const struct kafka_settings *kafka = &checkup->job->kafka;
+    struct error err = {0};
+    checkup->cluster = cluster_create(kafka, &err);
+    if (checkup->cluster != NULL && cluster_partitions(checkup->cluster, &checkup->partitions, &err)) {
+        if (checkup->partitions.count == 0) {
+            checkup_note(checkup, VERDICT_WARNING, "kafka",
+                         "no topic matches topic_pattern yet, so the job would wait. Check the pattern");
+        }
+    } else if (checkup->cluster != NULL && err.kind == ERROR_SETUP && kafka->topics.count > 1) {
+        find_each_topic(checkup);
+    } else {
+        checkup->partitions.count = 0;
+        checkup_note_error(checkup, "kafka", &err);
+    }
+}
+
+static void check_stored_offset(struct checkup *checkup, const struct position *stored, const struct position *first,
+                                int64_t end_offset) {
+    if (stored->topic_id[0] != '\0' && first->topic_id[0] != '\0' && strcmp(stored->topic_id, first->topic_id) != 0) {
+        checkup_note(checkup, VERDICT_DECISION, "offsets",
+                     "the topic %s was re-created, so the stored offsets are another log's. Say where to go on with "
+                     "`lockstep offsets set`",
+                     stored->topic);
+    } else if (stored->next_offset < first->next_offset) {
+        checkup_note(checkup, VERDICT_DECISION, "offsets",
+                     "%s[%d]: offsets %" PRId64 " to %" PRId64
+                     " were deleted before the job read them. Accept the gap with `lockstep offsets set`",
+                     stored->topic, stored->partition, stored->next_offset, first->next_offset - 1);
+    } else if (stored->next_offset > end_offset) {
+        checkup_note(checkup, VERDICT_DECISION, "offsets",
+                     "%s[%d]: the job is at offset %" PRId64 ", but the log ends at %" PRId64
+                     ". Say where to go on with `lockstep offsets set`",
+                     stored->topic, stored->partition, stored->next_offset, end_offset);
+    }
+}
+
+/* The stored offsets were read before the ends, so a running job is never seen past them. */
+static bool resume_from_store(struct checkup *checkup, struct error *err) {
+    struct positions ends = {0};
+    positions_copy(&ends, &checkup->partitions);
+    bool is_known = cluster_first_offsets(checkup->cluster, &checkup->partitions, err) &&
+                    cluster_end_offsets(checkup->cluster, &ends, err);
+    for (size_t i = 0; is_known && i < ends.count; i++) {
+        struct position *position = &checkup->partitions.items[i];
+        const struct position *stored = positions_find(&checkup->stored, position->topic, position->partition);
+        if (stored != NULL) {
+            check_stored_offset(checkup, stored, position, ends.items[i].next_offset);
+            position->next_offset = stored->next_offset;
+        }
+    }
+    positions_release(&ends);
+    return is_known;
+}
+
+static bool start_from_group(struct checkup *checkup, struct error *err) {
+    const char *group = checkup->job->kafka.group;
+    if (!cluster_group_offsets(checkup->cluster, group, &checkup->partitions, err)) {
+        return false;
+    }
+    size_t unknown = 0;
+    for (size_t i = 0; i < checkup->partitions.count; i++) {
+        unknown += checkup->partitions.items[i].next_offset < 0;
+    }
+    if (unknown > 0) {
+        checkup_note(checkup, VERDICT_WARNING, "offsets",
+                     "start: group, but the group %s has no offset for %zu of the %zu partitions. Check kafka.group",
+                     group, unknown, checkup->partitions.count);
+    }
+    return true;
+}
+
+static bool start_afresh(struct checkup *checkup, struct error *err) {
+    const struct kafka_settings *kafka = &checkup->job->kafka;
+    switch (kafka->start) {
+    case START_EARLIEST:
+        break;
+    case START_LATEST:
+        return cluster_end_offsets(checkup->cluster, &checkup->partitions, err);
+    case START_GROUP:
+        return start_from_group(checkup, err);
+    case START_TIMESTAMP:
+        return cluster_offsets_at(checkup->cluster, kafka->start_ms, &checkup->partitions, err);
+    }
+    return cluster_first_offsets(checkup->cluster, &checkup->partitions, err);
+}
+
+/* Before the first run, whoever is in the group is another program. Asking also shows whether the login may use it. */
+static void check_group(struct checkup *checkup) {
+    const char *group = checkup->job->kafka.group;
+    struct positions unassigned = {0};
+    struct error err = {0};
+    bool is_settled = false;
+    positions_copy(&unassigned, &checkup->partitions);
+    if (!cluster_drop_assigned(checkup->cluster, group, &unassigned, &is_settled, &err)) {
+        checkup_note(checkup, err.kind == ERROR_SETUP ? VERDICT_PROBLEM : VERDICT_WARNING, "kafka", "%s", err.message);
+    } else if (is_settled && unassigned.count < checkup->partitions.count && checkup->knows_offsets &&
+               checkup->stored.count == 0) {
+        checkup_note(checkup, VERDICT_WARNING, "kafka",
+                     "another consumer is reading these topics in the group %s, and would keep partitions from the "
+                     "job. Stop it, or set kafka.group",
+                     group);
+    }
+    positions_release(&unassigned);
+}
+
+void check_kafka(struct checkup *checkup) {
+    struct error err = {0};
+    if (!framed_check_registry(checkup->job, &err)) {
+        checkup_note_error(checkup, "registry", &err);
+    } else if (checkup->job->kafka.schema_registry.url != NULL) {
+        checkup_note(checkup, VERDICT_OK, "registry", "the schema registry answers");
+    }
+    find_topics(checkup);
+    if (checkup->partitions.count == 0) {
+        return;
+    }
+    if (!(checkup->stored.count > 0 ? resume_from_store(checkup, &err) : start_afresh(checkup, &err))) {
+        checkup_note_error(checkup, "kafka", &err);
+        checkup->partitions.count = 0;
+        return;
+    }
+    checkup_note(checkup, VERDICT_OK, "kafka", "partitions to read at %s: %zu", checkup->job->kafka.brokers,
+                 checkup->partitions.count);
+    check_group(checkup);
+}
