@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "engine/group.h"
+#include "engine/http.h"
 #include "engine/keeper.h"
 
 enum {
@@ -19,6 +20,7 @@ struct engine {
     struct worker **workers;
     size_t worker_count;
     struct group *group;
+    struct http_server *http;
     int64_t total; /* Offsets to go at the start, for --until-end; -1 until known. */
     atomic_bool is_over;
 };
@@ -43,6 +45,9 @@ static void *watch_stop(void *argument) {
 
 static bool create_parts(struct engine *engine, struct error *err) {
     struct crew *crew = &engine->crew;
+    if (crew->job->http_host != NULL && (engine->http = http_start(crew->job, crew->monitor, err)) == NULL) {
+        return false;
+    }
     crew->cluster = cluster_create(&crew->job->kafka, err);
     if (crew->cluster == NULL || !keeper_init(&engine->keeper, crew, err)) {
         return false;
@@ -173,6 +178,7 @@ enum engine_result engine_run(const struct job *job, const struct engine_options
     free((void *)engine.workers);
     keeper_release(&engine.keeper);
     pthread_join(watcher, NULL);
+    http_stop(engine.http);
     crew_release(&engine.crew);
     return result;
 }

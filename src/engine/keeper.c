@@ -79,13 +79,19 @@ static bool watch_topics(struct keeper *keeper, struct error *err) {
         }
     }
     is_done = is_done && cluster_verify_topics(crew->cluster, &present, err);
-    if (is_done && crew->job->http_host != NULL) {
-        is_done = cluster_end_offsets(crew->cluster, &partitions, err);
-        monitor_note_ends(crew->monitor, is_done ? &partitions : &(struct positions){0});
-    }
     positions_release(&partitions);
     positions_release(&present);
     return is_done;
+}
+
+/* Apart from the store, so that the lag goes on growing while MySQL is down. */
+static void measure_lag(const struct crew *crew) {
+    struct positions ends = {0};
+    struct error err;
+    if (cluster_partitions(crew->cluster, &ends, &err) && cluster_end_offsets(crew->cluster, &ends, &err)) {
+        monitor_note_ends(crew->monitor, &ends);
+    }
+    positions_release(&ends);
 }
 
 void keeper_tend(struct keeper *keeper, bool read_now) {
@@ -99,6 +105,11 @@ void keeper_tend(struct keeper *keeper, bool read_now) {
             disconnect(keeper);
             keeper->retry_ms = keeper->read_ms = clock_steady_ms() + waiter_fail(&keeper->store_waiter, &err);
         }
+    }
+    bool has_brokers = keeper->kafka_waiter.delay_ms == 0 || !is_fresh;
+    if (keeper->crew->job->http_host != NULL && has_brokers && clock_steady_ms() >= keeper->measure_ms) {
+        measure_lag(keeper->crew);
+        keeper->measure_ms = clock_steady_ms() + READ_MS;
     }
     /* Offsets that are out of date could name a topic id that `offsets set` has replaced since. */
     if (!is_fresh || !is_time(&keeper->watch_ms, WATCH_MS)) {

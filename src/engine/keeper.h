@@ -17,6 +17,7 @@ struct keeper {
     int64_t read_ms;
     int64_t prune_ms;
     int64_t watch_ms;
+    int64_t measure_ms;
     struct positions offsets; /* As last read. */
     bool has_offsets;
 };

@@ -43,11 +43,17 @@ static const struct text_pair common_defaults[] = {
     {"client.id", "lockstep"},
     {"log.thread.name", "false"},
     {"socket.keepalive.enable", "true"},
-    {"socket.timeout.ms", "30000"},
+    {"socket.timeout.ms", "15000"},
     {"socket.connection.setup.timeout.ms", "10000"},
     {"reconnect.backoff.ms", "50"},
     {"reconnect.backoff.max.ms", "1000"},
     {"enable.metrics.push", "false"},
+};
+
+/* Nothing else would make this handle forget a leader that has died, or hang up on a broker that has frozen. */
+static const struct text_pair cluster_defaults[] = {
+    {"metadata.max.age.ms", "3000"},
+    {"socket.timeout.ms", "3000"},
 };
 
 static const struct text_pair member_defaults[] = {
@@ -120,6 +126,7 @@ static void set_defaults(rd_kafka_conf_t *conf, const struct kafka_settings *set
     set_own(conf, "bootstrap.servers", settings->brokers);
     switch (role) {
     case ROLE_CLUSTER:
+        set_all(conf, cluster_defaults, COUNT_OF(cluster_defaults));
         break;
     case ROLE_MEMBER:
         set_own(conf, "group.id", settings->group);

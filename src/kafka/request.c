@@ -5,7 +5,8 @@
 /* A first address may be down while the next one works, so "all down" is believed only after a while. */
 enum {
     LOOK_EVERY_MS = 50,
-    PATIENCE_MS = 1500
+    PATIENCE_MS = 1500,
+    REDIRECT_EVERY_MS = 400
 };
 
 struct request request_begin(struct client *client) {
@@ -17,12 +18,25 @@ struct request request_begin(struct client *client) {
     return request;
 }
 
+/* A request waits for the broker that the last metadata named, which may have died. New metadata names another. */
+static void redirect(const struct request *request) {
+    const rd_kafka_metadata_t *metadata = NULL;
+    if (rd_kafka_metadata(request->handle, 0, NULL, &metadata, LOOK_EVERY_MS) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        rd_kafka_metadata_destroy(metadata);
+    }
+}
+
 rd_kafka_event_t *request_finish(struct request *request, const char *action, struct error *err) {
     int64_t start_ms = clock_steady_ms();
     rd_kafka_event_t *answer = NULL;
+    int64_t redirect_after_ms = REDIRECT_EVERY_MS;
     for (bool is_hopeless = false; answer == NULL && !is_hopeless;) {
         answer = rd_kafka_queue_poll(request->queue, LOOK_EVERY_MS);
         int64_t waited_ms = clock_steady_ms() - start_ms;
+        if (answer == NULL && waited_ms > redirect_after_ms) {
+            redirect_after_ms = waited_ms + REDIRECT_EVERY_MS;
+            redirect(request);
+        }
         bool is_down = waited_ms > PATIENCE_MS && client_is_down_since(request->client, start_ms + PATIENCE_MS / 2);
         is_hopeless = is_down || waited_ms > REQUEST_TIMEOUT_MS || client_is_refused(request->client, err);
     }

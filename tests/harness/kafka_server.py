@@ -100,6 +100,8 @@ class KafkaCluster:
             "transaction.state.log.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
+            "group.consumer.min.heartbeat.interval.ms": 500,
+            "group.consumer.heartbeat.interval.ms": 500,
             "log.retention.ms": -1,  # Tests produce records with old timestamps.
             "log.cleaner.dedupe.buffer.size": 8 << 20,
             "message.max.bytes": 64 << 20,

@@ -1,0 +1,193 @@
+#include "cli/status_view.h"
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "cli/listing.h"
+#include "engine/http/report.h"
+
+static bool is_running(const struct overview *overview) {
+    return overview->run_count > 0 && overview->runs[0].ending == NULL;
+}
+
+static const char *state_of(const struct overview *overview) {
+    if (overview->run_count == 0) {
+        return overview->offsets.count == 0 ? "new" : "stopped";
+    }
+    return is_running(overview) ? "running" : overview->runs[0].ending;
+}
+
+static void append_age(struct buffer *out, const struct overview *overview, int64_t then_ms) {
+    static const struct {
+        const char *name;
+        int64_t seconds;
+    } units[] = {{"d", 86400}, {"h", 3600}, {"min", 60}, {"s", 1}};
+    int64_t seconds = overview->now_ms > then_ms ? (overview->now_ms - then_ms) / 1000 : 0;
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && seconds < 2 * units[unit].seconds) {
+        unit++;
+    }
+    buffer_format(out, "%lld %s ago", (long long)(seconds / units[unit].seconds), units[unit].name);
+}
+
+static void list_count(struct listing *list, int64_t count) {
+    if (count >= 0) {
+        listing_integer(list, count);
+    } else {
+        listing_text(list, NULL);
+    }
+}
+
+static void append_partition_table(struct buffer *out, const struct survey *survey) {
+    struct listing *list = listing_create(
+        false, (const char *[]){"topic", "partition", "owner", "next_offset", "end_offset", "lag", "moved", NULL});
+    struct buffer cell = {0};
+    for (size_t i = 0; i < survey->partitions.count; i++) {
+        const struct position *partition = &survey->partitions.items[i];
+        const struct overview_owner *owner = survey_owner(survey, partition);
+        listing_text(list, partition->topic);
+        listing_integer(list, partition->partition);
+        buffer_truncate(&cell, 0);
+        if (owner != NULL && owner->worker != NULL) {
+            buffer_format(&cell, "%s%s", owner->worker, owner->is_alive ? "" : " (gone)");
+        }
+        listing_text(list, cell.length > 0 ? buffer_text(&cell) : NULL);
+        list_count(list, partition->next_offset);
+        list_count(list, survey_end(survey, partition));
+        list_count(list, survey_lag(survey, partition));
+        buffer_truncate(&cell, 0);
+        if (owner != NULL && owner->moved_ms >= 0) {
+            append_age(&cell, &survey->overview, owner->moved_ms);
+        }
+        listing_text(list, cell.length > 0 ? buffer_text(&cell) : NULL);
+    }
+    buffer_release(&cell);
+    listing_append(list, out, NULL);
+}
+
+static void begin_line(struct buffer *out, const char *label) {
+    buffer_format(out, "\n  %-17s", label);
+}
+
+static void append_runs(struct buffer *out, const struct overview *overview) {
+    for (size_t i = 0; i < overview->run_count; i++) {
+        const struct overview_run *run = &overview->runs[i];
+        begin_line(out, run->ending == NULL ? "Worker" : "Last run");
+        text_append_printable(out, slice_of(run->worker));
+        buffer_append_text(out, run->ended_ms < 0 ? ", started " : ", ended ");
+        append_age(out, overview, run->ended_ms < 0 ? run->started_ms : run->ended_ms);
+        if (run->exit_code > 0) {
+            buffer_format(out, " with exit %lld: ", (long long)run->exit_code);
+            text_append_printable(out, slice_of(run->message));
+        }
+    }
+}
+
+static void append_count_line(struct buffer *out, const char *label, int64_t count, const char *advice) {
+    begin_line(out, label);
+    if (count < 0) {
+        buffer_append_text(out, "not known");
+    } else {
+        buffer_format(out, "%lld%s", (long long)count, count > 0 ? advice : "");
+    }
+}
+
+void status_write_text(struct buffer *out, const char *name, const struct survey *survey, int64_t rate) {
+    const struct overview *overview = &survey->overview;
+    text_append_printable(out, slice_of(name));
+    const char *state = state_of(overview);
+    buffer_append_text(out, is_running(overview) ? ": " : ": not running (");
+    text_append_printable(out, slice_of(strcmp(state, "new") == 0 ? "it has never run" : state));
+    buffer_append_text(out, is_running(overview) ? "" : ")");
+    append_runs(out, overview);
+    begin_line(out, "Last checkpoint");
+    if (overview->checkpoint_id > 0) {
+        buffer_format(out, "%lld, ", (long long)overview->checkpoint_id);
+        append_age(out, overview, overview->checkpoint_ms);
+    } else {
+        buffer_append_text(out, "none");
+    }
+    append_count_line(out, "Lag", survey_total_lag(survey), "");
+    if (rate >= 0) {
+        append_count_line(out, "Records a second", rate, "");
+    }
+    append_count_line(out, "Rejects", overview->reject_count, "; see `lockstep rejects list`");
+    append_count_line(out, "In doubt", survey->branches_in_doubt,
+                      "; the next run settles them, or see `lockstep xa list`");
+    for (size_t i = 0; i < survey->warning_count; i++) {
+        begin_line(out, "Warning");
+        text_append_printable(out, slice_of(survey->warnings[i]));
+    }
+    buffer_append_byte(out, '\n');
+    if (survey->partitions.count > 0) {
+        buffer_append_byte(out, '\n');
+        append_partition_table(out, survey);
+    }
+}
+
+static void put_run(struct buffer *out, const char *name, const struct overview_run *run) {
+    json_open_object(out, name);
+    json_put_text(out, "worker", run->worker);
+    json_put_text(out, "version", run->version);
+    report_put_time(out, "started_at", run->started_ms);
+    if (run->ending != NULL) {
+        report_put_time(out, "ended_at", run->ended_ms);
+        report_put_count(out, "exit_code", run->exit_code);
+        json_put_text(out, "message", run->message);
+    }
+    json_close_object(out);
+}
+
+static void put_partitions(struct buffer *out, const struct survey *survey) {
+    json_open_array(out, "partitions");
+    for (size_t i = 0; i < survey->partitions.count; i++) {
+        const struct position *partition = &survey->partitions.items[i];
+        const struct overview_owner *owner = survey_owner(survey, partition);
+        json_open_object(out, NULL);
+        json_put_text(out, "topic", partition->topic);
+        json_put_integer(out, "partition", partition->partition);
+        json_put_text(out, "owner", owner != NULL ? owner->worker : NULL);
+        json_put_boolean(out, "owner_alive", owner != NULL && owner->is_alive);
+        report_put_count(out, "next_offset", partition->next_offset);
+        report_put_count(out, "end_offset", survey_end(survey, partition));
+        report_put_count(out, "lag", survey_lag(survey, partition));
+        report_put_time(out, "moved_at", owner != NULL ? owner->moved_ms : -1);
+        json_close_object(out);
+    }
+    json_close_array(out);
+}
+
+void status_write_json(struct buffer *out, const char *name, const struct survey *survey) {
+    const struct overview *overview = &survey->overview;
+    json_open_object(out, NULL);
+    json_put_text(out, "name", name);
+    json_put_text(out, "state", state_of(overview));
+    json_open_array(out, "workers");
+    for (size_t i = 0; is_running(overview) && i < overview->run_count; i++) {
+        put_run(out, NULL, &overview->runs[i]);
+    }
+    json_close_array(out);
+    if (overview->run_count > 0 && !is_running(overview)) {
+        put_run(out, "last_run", &overview->runs[0]);
+    } else {
+        json_put_text(out, "last_run", NULL);
+    }
+    if (overview->checkpoint_id > 0) {
+        json_open_object(out, "last_checkpoint");
+        json_put_integer(out, "id", overview->checkpoint_id);
+        report_put_time(out, "created_at", overview->checkpoint_ms);
+        json_close_object(out);
+    } else {
+        json_put_text(out, "last_checkpoint", NULL);
+    }
+    report_put_count(out, "lag", survey_total_lag(survey));
+    json_put_integer(out, "rejects", overview->reject_count);
+    report_put_count(out, "branches_in_doubt", survey->branches_in_doubt);
+    put_partitions(out, survey);
+    json_open_array(out, "warnings");
+    for (size_t i = 0; i < survey->warning_count; i++) {
+        json_put_text(out, NULL, survey->warnings[i]);
+    }
+    json_close_array(out);
+    json_close_object(out);
+    buffer_append_byte(out, '\n');
+}

@@ -1,0 +1,11 @@
+/* A survey as `status` prints it: for people, or as one JSON object. */
+#ifndef LOCKSTEP_CLI_STATUS_VIEW_H
+#define LOCKSTEP_CLI_STATUS_VIEW_H
+
+#include "cli/status_survey.h"
+
+/* `rate` is in offsets a second, and negative when it was not measured. */
+void status_write_text(struct buffer *out, const char *name, const struct survey *survey, int64_t rate);
+void status_write_json(struct buffer *out, const char *name, const struct survey *survey);
+
+#endif
