@@ -46,8 +46,8 @@ value *fail_here(const walk &walk, json_fault fault) {
 }
 
 /* A raw token runs up to the next one. */
-std::string_view trimmed(std::string_view token) {
-    while (!token.empty() &&
+simdjson_inline std::string_view trimmed(std::string_view token) {
+    while (!token.empty() && token.back() <= ' ' &&
            (token.back() == ' ' || token.back() == '\n' || token.back() == '\r' || token.back() == '\t')) {
         token.remove_suffix(1);
     }
@@ -58,27 +58,67 @@ slice original(const walk &walk, std::string_view part) {
     return {walk.text.bytes + (part.data() - walk.copy), part.size()};
 }
 
-/* `token` has its quotes. */
-simdjson_inline bool read_string(const walk &walk, std::string_view token, slice *out) {
-    std::string_view inside(token.data() + 1, token.size() - 2);
-    if (!walk.has_escapes || inside.find('\\') == std::string_view::npos) {
-        *out = original(walk, inside);
-        return true;
-    }
+bool unescape(const walk &walk, std::string_view inside, slice *out) {
     auto *start = static_cast<uint8_t *>(arena_allocate(walk.arena, inside.size() + simdjson::SIMDJSON_PADDING));
     std::string_view unescaped;
     ondemand::raw_json_string raw(reinterpret_cast<const uint8_t *>(inside.data()));
     if (walk.parser->unescape(raw, start).get(unescaped) != simdjson::SUCCESS) {
-        fail(walk, JSON_FAULT_ESCAPE, token.data());
+        fail(walk, JSON_FAULT_ESCAPE, inside.data() - 1);
         return false;
     }
     *out = {unescaped.data(), unescaped.size()};
     return true;
 }
 
-value *read_value(const walk &walk, ondemand::value &source, int depth);
+/* `token` has its quotes. */
+simdjson_inline bool read_string(const walk &walk, std::string_view token, slice *out) {
+    std::string_view inside(token.data() + 1, token.size() - 2);
+    *out = original(walk, inside);
+    return !walk.has_escapes || inside.find('\\') == std::string_view::npos || unescape(walk, inside, out);
+}
 
-value *read_object(const walk &walk, ondemand::value &source, int depth) {
+value *read_object(const walk &walk, ondemand::value source, int depth);
+value *read_array(const walk &walk, ondemand::value source, int depth);
+
+simdjson_inline value *read_word(const walk &walk, std::string_view token) {
+    value *result = value_create(walk.arena, VALUE_NULL);
+    if (json_is_number({token.data(), token.size()})) {
+        result->kind = VALUE_NUMBER;
+        result->text = original(walk, token);
+        return token.size() <= LIMIT_DIGITS ? result : fail(walk, JSON_FAULT_DIGITS, token.data());
+    }
+    if (token == "true" || token == "false") {
+        result->kind = VALUE_BOOLEAN;
+        result->truth = token[0] == 't';
+        return result;
+    }
+    return token == "null" ? result : fail(walk, JSON_FAULT_TOKEN, token.data());
+}
+
+simdjson_inline value *read_value(const walk &walk, ondemand::value &source, int depth) {
+    std::string_view token = trimmed(source.raw_json_token());
+    if (++walk.scan->value_count > LIMIT_VALUES) {
+        return fail(walk, JSON_FAULT_VALUES, token.data());
+    }
+    char first = token.empty() ? '\0' : token[0];
+    if (first == '{' || first == '[') {
+        if (depth == LIMIT_NESTING) {
+            return fail(walk, JSON_FAULT_NESTING, token.data());
+        }
+        return first == '{' ? read_object(walk, source, depth + 1) : read_array(walk, source, depth + 1);
+    }
+    if (first != '"') {
+        return read_word(walk, token);
+    }
+    /* A string that is passed over, not consumed, would be taken for a name if a colon followed it. */
+    if (source.get_raw_json_string().error() != simdjson::SUCCESS) {
+        return fail(walk, JSON_FAULT_TOKEN, token.data());
+    }
+    value *result = value_create(walk.arena, VALUE_TEXT);
+    return read_string(walk, token, &result->text) ? result : nullptr;
+}
+
+value *read_object(const walk &walk, ondemand::value source, int depth) {
     ondemand::object object;
     if (source.get_object().get(object) != simdjson::SUCCESS) {
         return fail_here(walk, JSON_FAULT_STRUCTURE);
@@ -103,7 +143,7 @@ value *read_object(const walk &walk, ondemand::value &source, int depth) {
     return result;
 }
 
-value *read_array(const walk &walk, ondemand::value &source, int depth) {
+value *read_array(const walk &walk, ondemand::value source, int depth) {
     ondemand::array array;
     if (source.get_array().get(array) != simdjson::SUCCESS) {
         return fail_here(walk, JSON_FAULT_STRUCTURE);
@@ -120,44 +160,6 @@ value *read_array(const walk &walk, ondemand::value &source, int depth) {
         value_append(result, element);
     }
     return result;
-}
-
-simdjson_inline value *read_word(const walk &walk, std::string_view token) {
-    value *result = value_create(walk.arena, VALUE_NULL);
-    if (json_is_number({token.data(), token.size()})) {
-        result->kind = VALUE_NUMBER;
-        result->text = original(walk, token);
-        return token.size() <= LIMIT_DIGITS ? result : fail(walk, JSON_FAULT_DIGITS, token.data());
-    }
-    if (token == "true" || token == "false") {
-        result->kind = VALUE_BOOLEAN;
-        result->truth = token[0] == 't';
-        return result;
-    }
-    return token == "null" ? result : fail(walk, JSON_FAULT_TOKEN, token.data());
-}
-
-value *read_value(const walk &walk, ondemand::value &source, int depth) {
-    std::string_view token = trimmed(source.raw_json_token());
-    if (++walk.scan->value_count > LIMIT_VALUES) {
-        return fail(walk, JSON_FAULT_VALUES, token.data());
-    }
-    char first = token.empty() ? '\0' : token[0];
-    if (first == '{' || first == '[') {
-        if (depth == LIMIT_NESTING) {
-            return fail(walk, JSON_FAULT_NESTING, token.data());
-        }
-        return first == '{' ? read_object(walk, source, depth + 1) : read_array(walk, source, depth + 1);
-    }
-    if (first != '"') {
-        return read_word(walk, token);
-    }
-    /* A string that is passed over, not consumed, would be taken for a name if a colon followed it. */
-    if (source.get_raw_json_string().error() != simdjson::SUCCESS) {
-        return fail(walk, JSON_FAULT_TOKEN, token.data());
-    }
-    value *result = value_create(walk.arena, VALUE_TEXT);
-    return read_string(walk, token, &result->text) ? result : nullptr;
 }
 
 value *read_document(const walk &walk) {
