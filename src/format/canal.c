@@ -40,10 +40,6 @@ static bool settle_set(const struct source_type *type, uint64_t mask, struct val
     for (size_t i = 0; i < 64; i++) {
         length += (mask >> i & 1) != 0 ? type->labels[i].length + 1 : 0;
     }
-    /* Labels are copied into every row, so without a limit a small record could ask for any amount of memory. */
-    if (arena->used_bytes + length > 16 * (size_t)LIMIT_RECORD_BYTES) {
-        return false;
-    }
     char *text = arena_allocate(arena, length + 1);
     char *next = text;
     for (size_t i = 0; i < 64; i++) {
@@ -124,6 +120,12 @@ static bool settle_row(const struct reader *reader, struct value *row) {
         if ((member->kind == VALUE_TEXT || (member->kind == VALUE_NUMBER && has_labels)) &&
             !settle_text(type, member, reader->context)) {
             return event_blame_field(member->name, reader->context->err);
+        }
+        reader->context->added_bytes += has_labels && member->kind == VALUE_TEXT ? member->text.length : 0;
+        if (reader->context->added_bytes > LIMIT_RECORD_BYTES) {
+            return error_set(reader->context->err, ERROR_BAD_RECORD,
+                             "its ENUM and SET labels are past the limit of %d MiB for a record",
+                             LIMIT_RECORD_BYTES >> 20);
         }
     }
     return true;

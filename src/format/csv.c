@@ -3,6 +3,10 @@
 #include "base/text.h"
 #include "format/limits.h"
 
+enum {
+    MOST_NAME_BYTES = 1000
+}; /* Every row repeats the names. */
+
 struct reader {
     const char *at;
     const char *end;
@@ -120,6 +124,11 @@ static struct slice *read_names(const struct format_settings *settings, struct r
     for (size_t i = 0; i < *count; i++) {
         names[i] = field != NULL ? slice_trim(field->text) : slice_of(settings->columns.items[i]);
         field = field != NULL ? field->next : NULL;
+        if (names[i].length > MOST_NAME_BYTES) {
+            error_fill(reader->err, ERROR_BAD_RECORD, "the name of CSV field %zu is past the limit of %d bytes", i + 1,
+                       MOST_NAME_BYTES);
+            return NULL;
+        }
     }
     return names;
 }

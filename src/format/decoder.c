@@ -175,7 +175,7 @@ bool decoder_decode(struct decoder *decoder, const struct record *record, struct
     if (record->value.bytes != NULL && record->value.length == 0 && !may_be_empty) {
         return error_set(err, ERROR_BAD_RECORD, "the value is empty. Only a null value is a tombstone");
     }
-    struct event_context context = {record, arena, decoder->dialect, changes, err};
+    struct event_context context = {record, arena, decoder->dialect, changes, err, 0};
     struct value *documents = NULL;
     const struct value *key = NULL;
     if (!part_read(decoder->values, record, arena, &documents, err) || !peek_at_key(decoder, &context, &key)) {

@@ -12,6 +12,7 @@ struct event_context {
     enum dialect dialect;
     struct change **tail; /* Where the next change is linked. */
     struct error *err;
+    size_t added_bytes; /* Text that the record only refers to, such as labels. It has the record's own limit. */
 };
 
 static inline struct change *event_add(struct event_context *context, enum change_op op) {

@@ -77,7 +77,7 @@ static void report_limit(int limit, const char *what, size_t at, struct error *e
 /* `text` began at byte `start` of what the caller gave. */
 static void report(struct slice text, size_t start, const struct json_scan *scan, struct error *err) {
     size_t at = scan->at;
-    const char *cause = "";
+    const char *cause = NULL;
     switch (scan->fault) {
     case JSON_FAULT_NONE:
     case JSON_FAULT_EMPTY:

@@ -58,6 +58,18 @@ static void canal_values_follow_mysql_type(void **state) {
     assert_field("set(`a`)", "null", "null:set('a')");
 }
 
+static void a_small_canal_message_cannot_ask_for_unbounded_memory(void **state) {
+    (void)state;
+    struct buffer text = {0};
+    buffer_format(&text, "{'type':'INSERT','mysqlType':{'v':'set(`%0100000d`)'},'data':[{}", 1);
+    for (int i = 0; i < 1000; i++) {
+        buffer_append_text(&text, ",{'v':'1'}");
+    }
+    buffer_append_text(&text, "]}");
+    assert_refused(canal, text.bytes, "past the limit of 64 MiB");
+    buffer_release(&text);
+}
+
 static void canal_dialects_are_read(void **state) {
     (void)state;
     assert_decodes(canal, "{'type':'TIDB_WATERMARK','data':null,'_tidb':{'watermarkTs':1}}", "");
@@ -129,6 +141,7 @@ int main(void) {
         cmocka_unit_test(canal_gives_a_change_for_each_row),
         cmocka_unit_test(canal_refuses_what_it_cannot_apply),
         cmocka_unit_test(canal_values_follow_mysql_type),
+        cmocka_unit_test(a_small_canal_message_cannot_ask_for_unbounded_memory),
         cmocka_unit_test(canal_dialects_are_read),
         cmocka_unit_test(a_declared_type_never_reaches_ddl_as_written),
         cmocka_unit_test(maxwell_is_read),

@@ -137,6 +137,9 @@ static void csv_settings_apply(void **state) {
     const struct decoding headed = {.format.type = FORMAT_CSV};
     assert_decodes(headed, "x, y\n1,2", "row {x='1' y='2'}");
     assert_refused(headed, "1,2", "List the names in `columns`");
+    char long_name[1002] = {0};
+    memset(long_name, 'x', sizeof long_name - 1);
+    assert_refused(headed, long_name, "past the limit");
 }
 
 static void an_auto_key_is_always_something(void **state) {
