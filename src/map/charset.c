@@ -12,6 +12,7 @@ enum {
     LACKING = 0xFF
 };
 
+/* The server judges the rest. Among them are big5 and ujis, for which it knows characters that iconv does not. */
 static const struct {
     const char *name;
     enum charset_kind kind;
@@ -27,9 +28,8 @@ static const struct {
     {"cp1256", CHARSET_LEGACY, "CP1256"},     {"cp1257", CHARSET_LEGACY, "CP1257"},
     {"cp850", CHARSET_LEGACY, "CP850"},       {"cp852", CHARSET_LEGACY, "CP852"},
     {"koi8r", CHARSET_LEGACY, "KOI8-R"},      {"gbk", CHARSET_LEGACY, "GBK"},
-    {"gb2312", CHARSET_LEGACY, "EUC-CN"},     {"big5", CHARSET_LEGACY, "BIG5"},
-    {"sjis", CHARSET_LEGACY, "SHIFT_JIS"},    {"cp932", CHARSET_LEGACY, "CP932"},
-    {"ujis", CHARSET_LEGACY, "EUC-JP"},       {"eucjpms", CHARSET_LEGACY, "EUC-JP-MS"},
+    {"gb2312", CHARSET_LEGACY, "EUC-CN"},     {"sjis", CHARSET_LEGACY, "SHIFT_JIS"},
+    {"cp932", CHARSET_LEGACY, "CP932"},       {"eucjpms", CHARSET_LEGACY, "EUC-JP-MS"},
     {"euckr", CHARSET_LEGACY, "CP949"},
 };
 

@@ -17,6 +17,7 @@ static struct geometry *afresh(struct geometry *geometry) {
     buffer_truncate(geometry->wkb, 0);
     buffer_extend(geometry->wkb, SRID_BYTES);
     geometry->srid = 0;
+    geometry->leaves_the_earth = false;
     return geometry;
 }
 
@@ -116,6 +117,10 @@ bool convert_geometry(const struct conversion *conversion) {
                       "has SRID %" PRIu32 " instead of %" PRId64, geometry.srid, column->srid);
     }
     uint32_t srid = column->srid >= 0 ? (uint32_t)column->srid : geometry.srid;
+    /* MySQL would store it, and then fail in the functions that read it. */
+    if (srid == WGS_84 && geometry.leaves_the_earth && !conversion->converter->server.is_mariadb) {
+        return refuse(conversion, "Put the longitude first", "has a longitude or latitude out of range");
+    }
     for (int i = 0; i < SRID_BYTES; i++) {
         geometry.wkb->bytes[i] = (char)(srid >> (8 * i));
     }

@@ -1,25 +1,44 @@
 /* JSON columns. MariaDB keeps the text; MySQL keeps a parsed form, in which numbers are 64 bits and names are unique.
  */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/counter.h"
 #include "format/json.h"
 #include "map/convert.h"
+#include "map/json_real.h"
+#include "map/scanner.h"
 
 enum {
     MARIADB_MOST_NESTING = 31,
     SHORT_NUMBER = 15
 };
 
-static bool check_number(const struct conversion *conversion, struct slice text) {
-    bool has_exponent = memchr(text.bytes, 'e', text.length) != NULL || memchr(text.bytes, 'E', text.length) != NULL;
-    if (text.length <= SHORT_NUMBER && !has_exponent) {
+static bool is_mysql(const struct converter *converter) {
+    return converter->server.version > 0 && !converter->server.is_mariadb;
+}
+
+/* C and others write a double with 17 digits, as in 0.10000000000000001. Storing it as 0.1 loses nothing. */
+static bool is_double_in_full(double real, const struct decimal *number) {
+    char text[32];
+    struct decimal full;
+    int length = snprintf(text, sizeof text, "%.16e", real);
+    return decimal_places(number) > 0 && decimal_parse((struct slice){text, (size_t)length}, &full) == DECIMAL_OK &&
+           decimal_compare(&full, number) == 0;
+}
+
+/* Refuses a number that MySQL would round, and respells one that it would misread. */
+static bool fit_number(const struct conversion *conversion, struct slice *text) {
+    bool has_exponent =
+        memchr(text->bytes, 'e', text->length) != NULL || memchr(text->bytes, 'E', text->length) != NULL;
+    if (text->length <= SHORT_NUMBER && !has_exponent) {
         return true;
     }
     struct decimal number;
-    bool is_read = decimal_parse(text, &number) == DECIMAL_OK;
+    bool is_read = decimal_parse(*text, &number) == DECIMAL_OK;
     uint64_t magnitude = 0;
-    if (is_read && !has_exponent && memchr(text.bytes, '.', text.length) == NULL &&
+    if (is_read && !has_exponent && memchr(text->bytes, '.', text->length) == NULL &&
         decimal_to_magnitude(&number, &magnitude) && (!number.is_negative || magnitude <= UINT64_C(1) << 63)) {
         return true;
     }
@@ -27,9 +46,50 @@ static bool check_number(const struct conversion *conversion, struct slice text)
     if (!isfinite(real)) {
         return refuse(conversion, "Use a text column", "holds a number beyond MySQL's JSON");
     }
-    return conversion->converter->settings->round || real_reads_back(real, &number) ||
-           refuse(conversion, "Use a text column, or set `round: true` for it under `columns`",
-                  "holds a number that MySQL's JSON would round");
+    if (!conversion->converter->settings->round && !real_reads_back(real, &number) &&
+        !is_double_in_full(real, &number)) {
+        return refuse(conversion, "Use a text column, or set `round: true` for it under `columns`",
+                      "holds a number that MySQL's JSON would round");
+    }
+    if (!json_real_respell(text, real, conversion->scratch)) {
+        counter_add(COUNTER_FLOATS_ROUNDED, 1);
+    }
+    return true;
+}
+
+static void skip_string(struct scanner *scanner) {
+    while (!scanner_is_done(scanner) && !scanner_take(scanner, '"')) {
+        scanner->at += *scanner->at == '\\' && scanner_rest(scanner).length > 1 ? 2 : 1;
+    }
+}
+
+/* `text` is valid JSON. */
+static bool give_document(const struct conversion *conversion, struct slice text) {
+    struct buffer changed = {0};
+    struct scanner scanner = scanner_of(text);
+    const char *copied = scanner.at;
+    bool fits = true;
+    while (fits && is_mysql(conversion->converter) && !scanner_is_done(&scanner)) {
+        const char *start = scanner.at++;
+        if (*start == '"') {
+            skip_string(&scanner);
+        } else if (*start == '-' || is_digit(*start)) {
+            scanner_take_until(&scanner, ",]} \t\r\n");
+            struct slice number = scanner_since(&scanner, start);
+            fits = fit_number(conversion, &number);
+            if (number.bytes != start) {
+                buffer_append(&changed, (struct slice){copied, (size_t)(start - copied)});
+                buffer_append(&changed, number);
+                copied = scanner.at;
+            }
+        }
+    }
+    if (changed.length > 0) {
+        buffer_append(&changed, scanner_since(&scanner, copied));
+        text = arena_copy(conversion->scratch, buffer_slice(&changed));
+        buffer_release(&changed);
+    }
+    return fits && give_text(conversion, text);
 }
 
 static int compare_names(const void *left_pointer, const void *right_pointer) {
@@ -72,10 +132,6 @@ static bool check_text(const struct conversion *conversion, struct slice text, i
 
 static bool check_document(const struct conversion *conversion, const struct value *value, int depth) {
     const struct converter *converter = conversion->converter;
-    bool is_mysql = converter->server.version > 0 && !converter->server.is_mariadb;
-    if (value->kind == VALUE_NUMBER) {
-        return !is_mysql || check_number(conversion, value->text);
-    }
     if (value->kind == VALUE_JSON) {
         return check_text(conversion, value->text, depth);
     }
@@ -91,7 +147,7 @@ static bool check_document(const struct conversion *conversion, const struct val
             return false;
         }
     }
-    return !is_mysql || value->kind != VALUE_OBJECT || count < 2 || converter->settings->round ||
+    return !is_mysql(converter) || value->kind != VALUE_OBJECT || count < 2 || converter->settings->round ||
            check_names(conversion, value, count);
 }
 
@@ -109,15 +165,15 @@ bool convert_json(const struct conversion *conversion) {
         return refuse_kind(conversion, "Use a geometry column");
     }
     if (value->kind == VALUE_JSON) {
-        return check_text(conversion, value->text, 0) && give_text(conversion, value->text);
+        return check_text(conversion, value->text, 0) && give_document(conversion, value->text);
     }
     if (value->kind == VALUE_TEXT && conversion->converter->settings->encoding != BINARY_TEXT) {
         if (conversion->dialect != DIALECT_PLAIN && conversion->dialect != DIALECT_MAXWELL) {
-            return check_text(conversion, value->text, 0) && give_text(conversion, value->text);
+            return check_text(conversion, value->text, 0) && give_document(conversion, value->text);
         }
         const struct value *document = embedded_document(conversion);
         if (document != NULL) {
-            return check_document(conversion, document, 0) && give_text(conversion, slice_trim(value->text));
+            return check_document(conversion, document, 0) && give_document(conversion, slice_trim(value->text));
         }
     }
     if (!check_document(conversion, value, 0)) {
@@ -126,5 +182,5 @@ bool convert_json(const struct conversion *conversion) {
     struct buffer *text = &conversion->converter->text;
     buffer_truncate(text, 0);
     value_write_json(value, text);
-    return give_text(conversion, buffer_slice(text));
+    return give_document(conversion, buffer_slice(text));
 }

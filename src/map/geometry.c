@@ -47,16 +47,17 @@ static bool put_header(struct geometry *geometry, enum shape shape, int depth) {
     return depth < MOST_NESTING || fail(geometry, "nests too deeply");
 }
 
-static bool put_coordinate(struct geometry *geometry, double real) {
+static bool put_coordinate(struct geometry *geometry, int axis, double real) {
+    geometry->leaves_the_earth |= fabs(real) > (axis == 0 ? 180 : 90);
     uint64_t bits = 0;
     memcpy(&bits, &real, sizeof bits);
     put_little_endian(buffer_extend(geometry->wkb, 8), bits, 8);
     return isfinite(real) || fail(geometry, "has a coordinate that is not finite");
 }
 
-static bool put_coordinate_text(struct geometry *geometry, struct slice text) {
+static bool put_coordinate_text(struct geometry *geometry, int axis, struct slice text) {
     struct decimal number;
-    return decimal_parse(text, &number) == DECIMAL_OK && put_coordinate(geometry, nearest_real(&number, false));
+    return decimal_parse(text, &number) == DECIMAL_OK && put_coordinate(geometry, axis, nearest_real(&number, false));
 }
 
 /* A list of points, rings or shapes, which opens with their count. */
@@ -111,7 +112,7 @@ static bool take_wkb_point(struct geometry *geometry, struct scanner *scanner, b
             return false;
         }
         memcpy(&real, &bits, sizeof real);
-        if (!put_coordinate(geometry, real)) {
+        if (!put_coordinate(geometry, axis, real)) {
             return false;
         }
     }
@@ -175,7 +176,7 @@ static struct slice take_token(struct scanner *scanner) {
 
 static bool take_wkt_point(struct geometry *geometry, struct scanner *scanner) {
     for (int axis = 0; axis < 2; axis++) {
-        if (!put_coordinate_text(geometry, take_token(scanner))) {
+        if (!put_coordinate_text(geometry, axis, take_token(scanner))) {
             return false;
         }
     }
@@ -242,7 +243,7 @@ bool geometry_from_wkt(struct geometry *geometry, struct slice text) {
 static bool take_geojson_point(struct geometry *geometry, const struct value *array) {
     int count = 0;
     for (const struct value *item = array->children.first; item != NULL; item = item->next, count++) {
-        if (item->kind != VALUE_NUMBER || !put_coordinate_text(geometry, item->text)) {
+        if (item->kind != VALUE_NUMBER || !put_coordinate_text(geometry, count, item->text)) {
             return false;
         }
     }

@@ -19,9 +19,10 @@ enum shape {
 /* Set `wkb` and zero the rest. Each reader appends to it; after a failure its content means nothing. */
 struct geometry {
     struct buffer *wkb;
-    enum shape shape;    /* The outermost. */
-    uint32_t srid;       /* 0 unless the spelling gives one. */
-    const char *problem; /* After a failure, such as "has a ring that is not closed"; NULL if it is just malformed. */
+    enum shape shape;      /* The outermost. */
+    uint32_t srid;         /* 0 unless the spelling gives one. */
+    bool leaves_the_earth; /* It has an X beyond 180 or a Y beyond 90, either way. */
+    const char *problem;   /* After a failure, such as "has a ring that is not closed"; NULL if it is just malformed. */
 };
 
 bool geometry_from_wkb(struct geometry *geometry, struct slice bytes); /* Either byte order; PostGIS's EWKB too. */

@@ -123,8 +123,7 @@ static bool read_count(const struct conversion *conversion, const struct decimal
     if (!choose_unit(conversion, count, &unit)) {
         return false;
     }
-    /* Debezium counts a DATETIME's wall clock as if it were UTC. Another `unit` says that the number is the user's own.
-     */
+    /* Debezium counts a DATETIME's wall clock as if it were UTC. A rollup's time with a `unit` is a plain epoch. */
     bool is_wall_clock = unit == UNIT_DAYS ||
                          (is_spelled_by(conversion, DIALECT_DEBEZIUM) &&
                           !(conversion->converter->as_instant && conversion->converter->settings->unit != UNIT_UNSET));

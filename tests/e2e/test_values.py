@@ -91,6 +91,18 @@ def test_random_values_read_back_unchanged(kafka, lax_db, job, lockstep):
     assert lax_db.query("SELECT * FROM t ORDER BY id") == list(rows)
 
 
+def test_doubles_in_json_keep_their_last_digit(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (j JSON)")
+    spec = job(db, sinks=[{"table": "t"}])
+    draw = random.Random(6)
+    document = ['1.5 \\" 95.18082755644957', *(draw.uniform(-1, 1) * 10 ** draw.randrange(-6, 20) for _ in range(1000))]
+    kafka.produce(spec.topic, [{"j": document}])
+
+    lockstep.run("run", spec, "--until-end")
+
+    assert json.loads(db.scalar("SELECT j FROM t")) == document
+
+
 def test_fields_find_their_columns_and_defaults_fill_the_rest(kafka, db, job, lockstep):
     db.execute(
         "CREATE TABLE `odd ``table` (id INT AUTO_INCREMENT PRIMARY KEY, user_name TEXT, `a.b ?'` INT DEFAULT 7,"

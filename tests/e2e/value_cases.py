@@ -202,6 +202,7 @@ BINARY = [
         [
             ('{"type":"Point","coordinates":[139.5,35.5]}', "139.5"),
             ('"POINT(139.5 35.5)"', "139.5"),
+            ('"POINT(35.5 139.5)"', Refused("longitude first")),
             ('"SRID=3857;POINT(1 2)"', Refused("SRID 3857")),
         ],
         read="CAST(ST_Longitude({}) AS CHAR)",
