@@ -101,7 +101,7 @@ double nearest_real(const struct decimal *number, bool is_single);
 /* As nearest_real, counting a loss of digits. */
 double nearest_real_counted(const struct decimal *number, bool is_single);
 
-/* Whether the shortest digits of `real` are those of `number`. */
+/* Whether `real`, written to as many digits as `number` has, is `number`. */
 bool real_reads_back(double real, const struct decimal *number);
 
 /* Gives UTF-8 text if it fits the column's character set and length. */

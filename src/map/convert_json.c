@@ -1,7 +1,6 @@
 /* JSON columns. MariaDB keeps the text; MySQL keeps a parsed form, in which numbers are 64 bits and names are unique.
  */
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/counter.h"
@@ -17,15 +16,6 @@ enum {
 
 static bool is_mysql(const struct converter *converter) {
     return converter->server.version > 0 && !converter->server.is_mariadb;
-}
-
-/* C and others write a double with 17 digits, as in 0.10000000000000001. Storing it as 0.1 loses nothing. */
-static bool is_double_in_full(double real, const struct decimal *number) {
-    char text[32];
-    struct decimal full;
-    int length = snprintf(text, sizeof text, "%.16e", real);
-    return decimal_places(number) > 0 && decimal_parse((struct slice){text, (size_t)length}, &full) == DECIMAL_OK &&
-           decimal_compare(&full, number) == 0;
 }
 
 /* Refuses a number that MySQL would round, and respells one that it would misread. */
@@ -46,8 +36,7 @@ static bool fit_number(const struct conversion *conversion, struct slice *text) 
     if (!isfinite(real)) {
         return refuse(conversion, "Use a text column", "holds a number beyond MySQL's JSON");
     }
-    if (!conversion->converter->settings->round && !real_reads_back(real, &number) &&
-        !is_double_in_full(real, &number)) {
+    if (!conversion->converter->settings->round && !real_reads_back(real, &number)) {
         return refuse(conversion, "Use a text column, or set `round: true` for it under `columns`",
                       "holds a number that MySQL's JSON would round");
     }

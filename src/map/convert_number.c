@@ -14,6 +14,7 @@ enum {
     MYSQL_MOST_DIGITS = 65,
     MYSQL_MOST_PLACES = 30,
     EXACT_DOUBLE_DIGITS = 15,
+    FULL_DOUBLE_DIGITS = 17,
     EXACT_FLOAT_DIGITS = 6
 };
 
@@ -271,11 +272,14 @@ static bool has_digits(const char *text, size_t length, const struct decimal *nu
     return decimal_parse((struct slice){text, length}, &other) == DECIMAL_OK && decimal_compare(&other, number) == 0;
 }
 
+/* The quick ways come first. Some producers write all 17 digits, as in 0.10000000000000001. */
 bool real_reads_back(double real, const struct decimal *number) {
     char text[FLOAT_TEXT_SIZE];
-    return isfinite(real) && ((number->count <= EXACT_DOUBLE_DIGITS && abs(number->exponent) < 290 &&
-                               real == nearest_real(number, false)) ||
-                              has_digits(text, float_text_of_double(real, text), number));
+    if (!isfinite(real) || number->count > FULL_DOUBLE_DIGITS) {
+        return false;
+    }
+    return has_digits(text, float_text_of_double(real, text), number) ||
+           has_digits(text, (size_t)snprintf(text, sizeof text, "%.*e", number->count - 1, real), number);
 }
 
 double nearest_real_counted(const struct decimal *number, bool is_single) {

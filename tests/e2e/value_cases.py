@@ -196,7 +196,7 @@ BINARY = [
         ],
         read=SHAPE,
     ),
-    Column("POINT", [('"LINESTRING(0 0,1 1)"', Refused("is a LINESTRING"))]),
+    Column("POINT", [('"LINESTRING(0 0,1 1)"', Refused("is a LINESTRING"))], read=SHAPE),
     Column(
         "POINT SRID 4326",
         [
