@@ -12,6 +12,14 @@ bool cell_equal(const struct cell *left, const struct cell *right) {
     return !cell_has_value(left) || left->natural == right->natural;
 }
 
+bool row_puts_alike(const struct row *first, const struct row *row) {
+    bool is_alike = row->target == first->target && row_is_put(row) && row->needs_stored == first->needs_stored;
+    for (size_t i = 0; is_alike && i < first->target->cell_count; i++) {
+        is_alike = row_assigns(first, i) == row_assigns(row, i);
+    }
+    return is_alike;
+}
+
 size_t row_request_bytes(const struct row *row) {
     size_t count = row->target->cell_count;
     size_t bytes = count * STATEMENT_BYTES_PER_PARAMETER;

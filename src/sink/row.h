@@ -46,6 +46,10 @@ static inline bool row_assigns(const struct row *row, size_t index) {
     return cell_is_given(&row->cells[index]) || role->is_delete_mark || (row->op == ROW_UPSERT && !role->is_kept);
 }
 
+/* Whether both are upserts or patches that set the same columns of one target, and both or neither need a stored row.
+ */
+bool row_puts_alike(const struct row *first, const struct row *row);
+
 /* At least what its cells take in a request. */
 size_t row_request_bytes(const struct row *row);
 

@@ -46,7 +46,7 @@ static bool send_front(struct executor *executor, struct row_list *list, bool is
         return row_sender_insert(executor, list, err);
     case ROW_PATCH:
         if (row->needs_stored) {
-            break;
+            return row_sender_patch(executor, list, err);
         }
         /* The server judges an upsert as a new row first, whose defaults may fail a CHECK that the stored row passes.
          */

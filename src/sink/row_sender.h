@@ -19,9 +19,15 @@ bool row_sender_send(struct executor *executor, struct row_list list, bool is_fi
  * in `list->count`, also when it fails. */
 
 bool row_sender_insert(struct executor *executor, struct row_list *list, struct error *err); /* Upserts too. */
+bool row_sender_insert_with(struct executor *executor, struct row_list *list, struct constants constants,
+                            struct error *err);
+bool row_sender_patch(struct executor *executor, struct row_list *list,
+                      struct error *err); /* Those that need a stored row. */
 /* If it succeeds without `*is_loaded`, it has taken no rows and changed nothing. */
 bool row_sender_load(struct executor *executor, struct row_list *list, bool *is_loaded, struct error *err);
 bool row_sender_delete(struct executor *executor, struct row_list *list, struct error *err);
+/* Locks the stored rows with these keys, and counts them in `matched_rows`. */
+bool row_sender_lock(struct executor *executor, struct row_list list, struct error *err);
 /* One row that needs, or may find, a stored one. */
 bool row_sender_update(struct executor *executor, const struct row *row, struct error *err);
 bool row_sender_truncate(struct executor *executor, const struct row *row, struct error *err);

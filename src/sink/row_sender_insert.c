@@ -12,6 +12,7 @@ struct insert {
     struct executor *executor;
     const struct target *target;
     struct row_list list;
+    struct constants constants;
     uint32_t *given; /* For each cell, how many rows have it. */
     uint16_t *columns;
     size_t column_count;
@@ -30,18 +31,11 @@ static bool has_key(const struct row *row) {
 }
 
 static bool may_share_statement(const struct row *first, const struct row *row) {
-    if (row->target != first->target) {
-        return false;
+    if (first->op != ROW_INSERT) {
+        return row_puts_alike(first, row);
     }
-    if (first->op == ROW_INSERT) {
-        return row->op == ROW_INSERT && (!first->target->has_other_keys || has_key(first) == has_key(row));
-    }
-    for (size_t i = 0; row_is_put(row) && i < first->target->cell_count; i++) {
-        if (row_assigns(first, i) != row_assigns(row, i)) {
-            return false;
-        }
-    }
-    return row_is_put(row) && !row->needs_stored;
+    return row->target == first->target && row->op == ROW_INSERT &&
+           (!first->target->has_other_keys || has_key(first) == has_key(row));
 }
 
 static void choose_rows(struct insert *insert) {
@@ -96,7 +90,7 @@ static void append_tuple(const struct insert *insert, const struct row *row) {
             buffer_append(sql, SLICE("DEFAULT"));
         }
     }
-    close_list(insert, insert->target->constant_values);
+    close_list(insert, insert->constants.values);
 }
 
 static void append_values(const struct insert *insert) {
@@ -105,7 +99,7 @@ static void append_values(const struct insert *insert) {
     for (size_t i = 0; i < insert->column_count; i++) {
         sql_append(sql, i > 0 ? ", %n" : "%n", insert->target->columns[insert->columns[i]]->name);
     }
-    close_list(insert, insert->target->constant_columns);
+    close_list(insert, insert->constants.columns);
     buffer_append_text(sql, " VALUES ");
     size_t start = sql->length;
     append_tuple(insert, insert->is_ragged ? insert->list.rows[0] : NULL);
@@ -214,7 +208,8 @@ static bool run(const struct insert *insert, struct error *err) {
     return executor_run_rows(insert->executor, insert->is_bulk ? EXECUTOR_BULK : EXECUTOR_OFTEN, cells, err);
 }
 
-bool row_sender_insert(struct executor *executor, struct row_list *list, struct error *err) {
+bool row_sender_insert_with(struct executor *executor, struct row_list *list, struct constants constants,
+                            struct error *err) {
     const struct target *target = list->rows[0]->target;
     const struct server_facts *server = connection_server(executor->connection);
     executor_start(executor);
@@ -222,6 +217,7 @@ bool row_sender_insert(struct executor *executor, struct row_list *list, struct 
         .executor = executor,
         .target = target,
         .list = *list,
+        .constants = constants,
         .given = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint32_t)),
         .columns = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint16_t)),
         /* Several MariaDB versions run triggers wrongly under bulk execution. */
@@ -243,4 +239,8 @@ bool row_sender_insert(struct executor *executor, struct row_list *list, struct 
         append_on_duplicate(&insert);
     }
     return run(&insert, err);
+}
+
+bool row_sender_insert(struct executor *executor, struct row_list *list, struct error *err) {
+    return row_sender_insert_with(executor, list, list->rows[0]->target->constants, err);
 }

@@ -13,7 +13,7 @@ static bool is_worth_trying(const struct executor *executor, const struct row_li
     const struct server_facts *server = connection_server(executor->connection);
     /* A load would pass over a trigger's errors, perhaps without a warning. */
     return server->local_infile && !server->is_mariadb && list->count >= FEWEST_LOADED_ROWS &&
-           executor->rows_before_load == 0 && !target->table->may_have_triggers && target->constant_columns == NULL &&
+           executor->rows_before_load == 0 && !target->table->may_have_triggers && target->constants.columns == NULL &&
            target->settings->on_duplicate == DUPLICATE_ERROR;
 }
 

@@ -13,6 +13,21 @@ static void append_key(struct executor *executor, const struct target *target, c
     }
 }
 
+static void append_keys(struct executor *executor, struct row_list list) {
+    const struct target *target = list.rows[0]->target;
+    buffer_append_text(&executor->sql, " WHERE (");
+    for (size_t i = 0; i < list.count; i++) {
+        if (target->key_count > 1) {
+            buffer_append_text(&executor->sql, i > 0 ? " OR " : "");
+            append_key(executor, target, list.rows[i]->cells);
+        } else {
+            sql_append(&executor->sql, i > 0 ? "," : "%n IN (", target->columns[target->key[0]]->name);
+            executor_bind(executor, &list.rows[i]->cells[target->key[0]]);
+        }
+    }
+    buffer_append_text(&executor->sql, target->key_count > 1 ? ")" : "))");
+}
+
 static void append_version_test(struct executor *executor, const struct target *target, const struct cell *cells) {
     if (target->version != SIZE_MAX && cell_has_value(&cells[target->version])) {
         sql_append(&executor->sql, " AND COALESCE(%n <= ", target->columns[target->version]->name);
@@ -129,17 +144,7 @@ bool row_sender_delete(struct executor *executor, struct row_list *list, struct 
         append_match(executor, target, first->cells);
         return executor_run(executor, EXECUTOR_OFTEN, err);
     }
-    buffer_append_text(&executor->sql, " WHERE (");
-    for (size_t i = 0; i < list->count; i++) {
-        if (target->key_count > 1) {
-            buffer_append_text(&executor->sql, i > 0 ? " OR " : "");
-            append_key(executor, target, list->rows[i]->cells);
-        } else {
-            sql_append(&executor->sql, i > 0 ? "," : "%n IN (", target->columns[target->key[0]]->name);
-            executor_bind(executor, &list->rows[i]->cells[target->key[0]]);
-        }
-    }
-    buffer_append_text(&executor->sql, target->key_count > 1 ? ")" : "))");
+    append_keys(executor, *list);
     append_version_test(executor, target, first->cells);
     return executor_run(executor, EXECUTOR_OFTEN, err);
 }
@@ -175,11 +180,11 @@ static bool update_stored(struct executor *executor, const struct row *row, stru
     return executor_run(executor, EXECUTOR_OFTEN, err);
 }
 
-/* After a versioned update matched nothing: matches the row if it is there, and so was newer. */
-static bool find_stored(struct executor *executor, const struct row *row, struct error *err) {
-    const char *name = row->target->columns[row->target->version]->name;
-    sql_append(executor_start(executor), "UPDATE %r SET %n = %n WHERE ", row->target->table->quoted, name, name);
-    append_key(executor, row->target, row->cells);
+bool row_sender_lock(struct executor *executor, struct row_list list, struct error *err) {
+    const struct target *target = list.rows[0]->target;
+    const char *name = target->columns[target->key[0]]->name;
+    sql_append(executor_start(executor), "UPDATE %r SET %n = %n", target->table->quoted, name, name);
+    append_keys(executor, list);
     return executor_run(executor, EXECUTOR_OFTEN, err);
 }
 
@@ -193,7 +198,9 @@ static bool patch(struct executor *executor, const struct row *row, struct error
     if (!update_stored(executor, row, err)) {
         return false;
     }
-    if (executor->matched_rows == 0 && row->target->version != SIZE_MAX && !find_stored(executor, row, err)) {
+    /* The row may be there, and newer. */
+    if (executor->matched_rows == 0 && row->target->version != SIZE_MAX &&
+        !row_sender_lock(executor, (struct row_list){&row, 1}, err)) {
         return false;
     }
     return executor->matched_rows > 0 ||

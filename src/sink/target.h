@@ -32,6 +32,12 @@ struct delete_mark {
     struct mapping *mapping;
 };
 
+/* Further columns of an INSERT, as ", `a`, `b`" and ", 1, NOW()"; or two NULLs. */
+struct constants {
+    const char *columns;
+    const char *values;
+};
+
 struct target {
     struct arena arena;
     enum target_kind kind;
@@ -52,10 +58,9 @@ struct target {
     size_t mark_count;
     bool has_other_keys; /* A row can collide with a stored one whose key differs. */
 
-    const struct sql_text *sql;   /* NULL for `table`. */
-    struct statement *statement;  /* TARGET_STATEMENT; the writing thread's. */
-    const char *constant_columns; /* Of a plain INSERT: ", `a`, `b`", or NULL. */
-    const char *constant_values;
+    const struct sql_text *sql;  /* NULL for `table`. */
+    struct statement *statement; /* TARGET_STATEMENT; the writing thread's. */
+    struct constants constants;  /* Of a plain INSERT. */
 
     size_t lane; /* Set by its row_writer. */
 };

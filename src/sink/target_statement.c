@@ -79,8 +79,8 @@ static void bind_columns(struct target *target) {
     target_set_columns(target, columns, sql->parameter_count);
     target->kind = is_plain ? TARGET_APPEND : TARGET_STATEMENT;
     if (is_plain && names.length > 0) {
-        target->constant_columns = arena_copy(&target->arena, buffer_slice(&names)).bytes;
-        target->constant_values = arena_copy(&target->arena, buffer_slice(&values)).bytes;
+        target->constants.columns = arena_copy(&target->arena, buffer_slice(&names)).bytes;
+        target->constants.values = arena_copy(&target->arena, buffer_slice(&values)).bytes;
     }
     buffer_release(&names);
     buffer_release(&values);

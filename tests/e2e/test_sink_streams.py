@@ -112,9 +112,9 @@ def test_a_transform_names_its_sinks(kafka, db, job, lockstep, tmp_path):
     db.execute("CREATE TABLE items (basket INT, sku VARCHAR(3), FOREIGN KEY (basket) REFERENCES baskets (id))")
     (tmp_path / "split.lua").write_text("""
         function transform(record)
-          local rows = {to("baskets", {id = record.id})}
+          local rows = {to_sink("baskets", {id = record.id})}
           for _, sku in ipairs(record.skus) do
-            rows[#rows + 1] = to("items", {basket = record.id, sku = sku})
+            rows[#rows + 1] = to_sink("items", {basket = record.id, sku = sku})
           end
           return rows
         end""")

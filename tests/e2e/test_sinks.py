@@ -148,6 +148,9 @@ def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cas
     db.execute("CREATE TABLE picky (id INT PRIMARY KEY, n INT, CHECK (n <> 13))")
     db.execute("CREATE TABLE witness (id INT)")
     db.execute("CREATE TABLE blank (a INT DEFAULT 3)")
+    db.execute("""CREATE TABLE strict (id INT PRIMARY KEY, n INT, s TEXT NOT NULL, e ENUM('x', 'y') NOT NULL,
+        day DATE NOT NULL, doc JSON NOT NULL, bits BIT(2) NOT NULL, span TIME NOT NULL)""")
+    db.execute_many("INSERT INTO strict VALUES (%s, 0, 's', 'y', '2031-04-05', '[]', 3, 1)", [[i] for i in range(600)])
     optional = {"a": 1, "at": "2001-02-03", "z": 2}
     ragged = [{"id": i} | {k: v for bit, (k, v) in enumerate(optional.items()) if i >> bit & 1} for i in range(2000)]
     picky = [{"id": i - 1 if i % 97 == 50 else i, "n": i % 300} for i in range(3000)]
@@ -157,6 +160,7 @@ def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cas
             "ragged": ([{"table": "ragged"}], ragged),
             "picky": ([{"table": "witness"}, {"table": "picky"}], [*picky, [{"id": -1}, {"id": 0}]]),
             "blank": ([{"table": "blank"}], [{}] * 70),
+            "strict": ([{"table": "strict", "mode": "patch"}], [{"id": i, "n": i} for i in range(601)]),
         }
     )
     assert db.query("SELECT c0, c199 FROM wide ORDER BY c0") == [(i, i) for i in range(700)]
@@ -164,7 +168,8 @@ def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cas
         (row["id"], row.get("a", 7), "at" not in row, row.get("z")) for row in ragged
     ]
     bad = {i for i in range(3000) if i % 97 == 50 or i % 300 == 13}
-    assert set(refused) == {("picky", i) for i in bad | {3000}}
+    assert set(refused) == {("picky", i) for i in bad | {3000}} | {("strict", 600)}
+    assert db.count("strict") == db.count("strict", "n = id AND s = 's' AND e = 'y' AND day = '2031-04-05'") == 600
     for table in ("picky", "witness"):
         assert db.column(f"SELECT id FROM {table} ORDER BY id") == sorted(set(range(3000)) - bad)
     assert db.column("SELECT a FROM blank") == [3] * 70
