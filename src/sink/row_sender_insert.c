@@ -168,6 +168,18 @@ static void append_assignment(const struct insert *insert, size_t index, bool is
     }
 }
 
+/* An ignored duplicate sets some column to itself. MySQL refuses that for an AUTO_INCREMENT value that it has just
+ * made. */
+static size_t first_assigned(const struct insert *insert) {
+    const struct target *target = insert->target;
+    for (size_t i = 0; insert->list.rows[0]->op == ROW_INSERT && i < insert->column_count; i++) {
+        if (!target->columns[insert->columns[i]]->is_auto_increment) {
+            return insert->columns[i];
+        }
+    }
+    return target->key_count > 0 ? target->key[0] : 0;
+}
+
 /* Assignments see the earlier ones, so the guard comes first and the version last. */
 static void append_on_duplicate(const struct insert *insert) {
     struct buffer *sql = &insert->executor->sql;
@@ -175,12 +187,7 @@ static void append_on_duplicate(const struct insert *insert) {
     const struct row *row = insert->list.rows[0];
     buffer_append_text(sql, insert->has_row_alias ? " AS lockstep_new" : "");
     buffer_append_text(sql, " ON DUPLICATE KEY UPDATE ");
-    size_t first = 0;
-    if (target->key_count > 0) {
-        first = target->key[0];
-    } else if (insert->column_count > 0) {
-        first = insert->columns[0];
-    }
+    size_t first = first_assigned(insert);
     append_assignment(insert, first, target->has_other_keys && has_key(row));
     for (size_t i = 0; row->op != ROW_INSERT && i < target->cell_count; i++) {
         /* Equal keys may still be spelled differently. */

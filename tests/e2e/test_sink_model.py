@@ -137,17 +137,17 @@ def create_tables(db, database, scenarios, extra):
 
 def compare_with_model(kafka, db, job, lockstep, scenarios, make_records, extra=(), **settings):
     create_tables(db, f"{db.name}_model", scenarios, extra)
-    topics, sinks, refused, contents = [], [], {}, {}
+    topics = [kafka.create_topic(f"{db.name}-{scenario.sinks[0].table}") for scenario in scenarios]
+    sinks, refused, contents = [], {}, {}
     with db.connect(database=f"{db.name}_model") as connection:
         model = Model(connection)
-        for scenario in scenarios:
+        for scenario, topic in zip(scenarios, topics, strict=True):
             name = scenario.sinks[0].table
             changes, records = zip(*make_records(random.Random(f"{SEED} {name}"), scenario), strict=True)
-            topics.append(f"{db.name}-{name}")
-            kafka.produce(topics[-1], records)
-            sinks += [sink.for_job(topics[-1]) for sink in scenario.sinks]
-            refused[topics[-1]] = model.run(scenario.sinks, changes)
-            assert len(refused[topics[-1]]) < 0.97 * COUNT, name
+            kafka.produce(topic, records)
+            sinks += [sink.for_job(topic) for sink in scenario.sinks]
+            refused[topic] = model.run(scenario.sinks, changes)
+            assert len(refused[topic]) < 0.97 * COUNT, name
             contents |= {sink.table: ", ".join(model.columns(sink)) for sink in scenario.sinks}
     assert any(refused.values())
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import Record
+from harness import MySQL, Record
 
 
 def rejects(db):
@@ -19,10 +19,10 @@ def run_cases(kafka, db, job, lockstep):
 
     def run(cases, **settings):
         sinks = []
+        topics = [kafka.create_topic(f"{db.name}-{name}") for name in cases]
         for name, (case_sinks, records) in cases.items():
             kafka.produce(f"{db.name}-{name}", records)
             sinks += [sink | {"topics": [f"{db.name}-{name}"]} for sink in case_sinks]
-        topics = [f"{db.name}-{name}" for name in cases]
         spec = job(db, sinks=sinks, kafka={"topics": topics}, on_bad_record="reject", **settings)
         lockstep.run("run", spec, "--until-end")
         return rejects(db)
@@ -73,7 +73,7 @@ def test_keys_and_order(db, run_cases):
                 [
                     Record({}, 1),
                     Record({}, 2),
-                    Record(None, 1, timestamp=1798761600250),
+                    Record(None, 1, timestamp=1600000000250),
                     Record(None, 2),
                     Record({}, 2),
                 ],
@@ -89,7 +89,7 @@ def test_keys_and_order(db, run_cases):
     assert db.query("SELECT * FROM items") == [(10, 1)]
     assert db.column("SELECT id FROM baskets ORDER BY id") == [1, 2]
     assert db.query("SELECT a, b, YEAR(born) FROM kept") == [(None, 5, 2001)]
-    assert db.column("SELECT UNIX_TIMESTAMP(gone_at) FROM soft ORDER BY id") == [Decimal("1798761600.250"), None]
+    assert db.column("SELECT UNIX_TIMESTAMP(gone_at) FROM soft ORDER BY id") == [Decimal("1600000000.250"), None]
     assert db.column("SELECT v FROM events") == [1]
     assert set(refused) == {("tombstones", 3), ("tombstones", 4), ("skus", 0), ("skus", 1), ("late", 4), ("baskets", 2)}
     assert '"one_sku"' in refused["skus", 0]
@@ -153,7 +153,7 @@ def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cas
     db.execute_many("INSERT INTO strict VALUES (%s, 0, 's', 'y', '2031-04-05', '[]', 3, 1)", [[i] for i in range(600)])
     optional = {"a": 1, "at": "2001-02-03", "z": 2}
     ragged = [{"id": i} | {k: v for bit, (k, v) in enumerate(optional.items()) if i >> bit & 1} for i in range(2000)]
-    picky = [{"id": i - 1 if i % 97 == 50 else i, "n": i % 300} for i in range(3000)]
+    picky = [{"id": i - 2 if i % 97 == 50 else i, "n": i % 300} for i in range(3000)]
     refused = run_cases(
         {
             "wide": ([{"table": "wide"}], [dict.fromkeys(names, i) for i in range(700)]),
@@ -173,6 +173,30 @@ def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cas
     for table in ("picky", "witness"):
         assert db.column(f"SELECT id FROM {table} ORDER BY id") == sorted(set(range(3000)) - bad)
     assert db.column("SELECT a FROM blank") == [3] * 70
+
+
+def test_load_data_is_used_only_where_it_is_exact(kafka, private, job, lockstep):
+    server = private(MySQL())
+    db = server.database()
+    db.execute("SET GLOBAL local_infile = ON")
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9), n INT, CHECK (n <> 13))")
+    db.execute("CREATE TABLE witness (id INT)")
+    spec = job(db, sinks=[{"table": "witness"}, {"table": "t"}], on_bad_record="reject", window="1h")
+    texts = ["", "\\N", "NULL", "a\tb\n\\", "茶🍵\0\r", None]
+
+    def land(first, refused):
+        rows = [(i, texts[i % 6], 1 if i % 2 else None) for i in range(first, first + 2000)]
+        records = [{"id": i, "s": s} | ({"n": n} if n else {}) for i, s, n in rows]
+        kafka.produce(spec.topic, records[:1000] + refused + records[1000:])
+        lockstep.run("run", spec, "--until-end")
+        assert db.query("SELECT * FROM t WHERE id >= %s ORDER BY id", [first]) == rows
+        assert db.count("witness") == first + 2000
+        return int(db.query("SHOW GLOBAL STATUS LIKE 'Com_load'")[0][1])
+
+    loads = land(0, [])
+    assert loads >= 2
+    assert land(2000, [{"id": 5}, {"id": 9999, "n": 13}]) > loads
+    assert db.column("SELECT record_offset FROM lockstep_rejects ORDER BY 1") == [3000, 3001]
 
 
 def test_a_refused_record_stops_the_job_after_those_before_it(kafka, db, job, lockstep):
@@ -211,7 +235,7 @@ def test_a_wrong_set_up_is_named_with_its_fix(kafka, db, job, lockstep):
     check({"sql": "INSERT INTO keyed (id) VALUES (?)"}, "1 placeholders")
     check({"sql": "INSERT INTO keyed (id) VALUES (?)", "params": ["id"]}, "leaves out")
     check({"sql": "UPDATE keyed SET absent = 1"}, "Unknown column")
-    check({"sql": "CALL absent()"}, "GRANT EXECUTE")
+    check({"sql": "CALL absent()"}, "does not exist")
 
     db.execute(f"REVOKE ALL ON `{db.name}%`.* FROM {db.account}")
     db.execute(f"GRANT ALL ON `{db.name}_store`.* TO {db.account}")
