@@ -1,0 +1,223 @@
+"""Each scenario: who runs against whom, and the targets that their medians are held to."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import timings
+import workloads
+from contenders import Bare, Ours, Setting, fastest_bare
+from peers import Flink, Peer
+from report import Section
+from stage import PARTITIONS, Contender, Load, Stage
+from workloads import EMPLOYEE, Workload
+
+OURS = "lockstep"
+
+_COMMITS = {f"{OURS} {mode}": Ours({"checkpoint": {"commit": mode}}) for mode in ("atomic", "xa")}
+_LATENCY_S = 8
+
+
+@dataclass
+class Heat:
+    """One scenario on one server."""
+
+    stage: Stage
+    server: str
+    repeats: int
+    peers: list[Peer]
+    section: Section
+
+    def setting(self, workload: Workload, local_infile: bool = False) -> Setting:
+        return Setting(self.stage, self.server, self.stage.load(workload), local_infile)
+
+    def race(self, contenders: Mapping[str, Contender], repeats: int | None = None) -> None:
+        """Runs them in turn, and in the opposite order every other round."""
+        names = list(contenders)
+        for round_number in range(repeats or self.repeats):
+            for name in names[:: -1 if round_number % 2 else 1]:
+                self.section.add(name, contenders[name]())
+
+    def ratio(self, metric: str, name: str, other: str) -> float:
+        return self.section.median(name, metric) / self.section.median(other, metric)
+
+    def peers_for(self, setting: Setting) -> dict[str, Contender]:
+        able = (peer for peer in self.peers if peer.can_run(setting.load.workload))
+        return {peer.name: functools.partial(peer.run, setting) for peer in able}
+
+    def best(self, choose: Callable[..., str], names: Mapping[str, Contender], metric: str) -> str:
+        return choose(names, key=lambda name: self.section.median(name, metric))
+
+
+def _by_commit(setting: Setting, label: str = "") -> dict[str, Contender]:
+    return {name + label: functools.partial(ours.run, setting) for name, ours in _COMMITS.items()}
+
+
+def _limit_share(heat: Heat) -> float:
+    return 0.9 if heat.server == "mysql" else 0.8
+
+
+def same_statements(heat: Heat) -> None:
+    """Employees, beside a bare client that sends the same statements"""
+    setting = heat.setting(EMPLOYEE)
+    bare, share = (Bare("prepared", 2), 0.85) if heat.server == "mysql" else (Bare("bulk", 2), 0.65)
+    heat.race({str(bare): functools.partial(bare.run, setting)} | _by_commit(setting))
+    for name in _COMMITS:
+        heat.section.hold(f"{name}: rate / the bare client's", heat.ratio("rate", name, str(bare)), at_least=share)
+        heat.section.hold(f"{name}: peak MiB", heat.section.median(name, "memory"), at_most=100)
+
+
+def memory(heat: Heat) -> None:
+    """Memory at ten times the records and ten times the partitions"""
+    setting = heat.setting(EMPLOYEE)
+    loads = {
+        OURS: setting.load,
+        f"{OURS}, 10 times the records": replace(setting.load, copies=10),
+        f"{OURS}, 10 times the partitions": replace(setting.load, partitions=10 * PARTITIONS),
+    }
+    heat.race({name: functools.partial(Ours().run, replace(setting, load=load)) for name, load in loads.items()}, 1)
+    for name in list(loads)[1:]:
+        heat.section.hold(f"{name}: peak memory / that without", heat.ratio("memory", name, OURS), at_most=1.1)
+
+
+def employee(heat: Heat) -> None:
+    """Employees into a table with no key, beside the limit"""
+    plain = heat.setting(EMPLOYEE)
+    # On MariaDB local_infile is on by default, and that is the only case.
+    settings = {"": replace(plain, local_infile=True)}
+    if heat.server == "mysql":
+        settings = {", local_infile off": plain, ", local_infile on": settings[""]}
+    peers = heat.peers_for(plain)
+    contenders, limits = dict(peers), {}
+    for label, setting in settings.items():
+        bare = fastest_bare(setting)
+        limits[label] = f"{bare}{label}"
+        contenders |= {limits[label]: functools.partial(bare.run, setting)} | _by_commit(setting, label)
+    heat.race(contenders)
+    for label, setting in settings.items():
+        for name in _by_commit(setting, label):
+            heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, limits[label]), _limit_share(heat))
+            if peers:
+                lead = heat.ratio("rate", name, heat.best(max, peers, "rate"))
+                heat.section.hold(f"{name}: rate / the faster peer's", lead, 2 if setting.local_infile else 1.5)
+    for metric, what, share in (("cpu", "CPU", 1 / 10), ("memory", "peak memory", 1 / 15)) if peers else ():
+        worst = max(
+            contenders.keys() - peers.keys() - set(limits.values()), key=lambda n: heat.section.median(n, metric)
+        )
+        ratio = heat.ratio(metric, worst, heat.best(min, peers, metric))
+        heat.section.hold(f"{OURS} at its highest: {what} / the leaner peer's", ratio, at_most=share)
+
+
+def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
+    setting = heat.setting(workload, local_infile=True)
+    bare, peers = fastest_bare(setting), heat.peers_for(setting)
+    heat.race({str(bare): functools.partial(bare.run, setting), OURS: functools.partial(Ours().run, setting)} | peers)
+    heat.section.hold(f"{OURS}: rate / the limit", heat.ratio("rate", OURS, str(bare)), at_least=share)
+    if peers:
+        heat.section.hold(
+            f"{OURS}: rate / the faster peer's", heat.ratio("rate", OURS, heat.best(max, peers, "rate")), 1
+        )
+
+
+def indexed(heat: Heat) -> None:
+    """A primary key and a secondary index"""
+    _beside_the_limit(heat, workloads.INDEXED, _limit_share(heat))
+
+
+def wide(heat: Heat) -> None:
+    """50 columns, 1 KB a row"""
+    _beside_the_limit(heat, workloads.WIDE, _limit_share(heat))
+
+
+def upsert(heat: Heat) -> None:
+    """Upserts on skewed keys"""
+    _beside_the_limit(heat, workloads.UPSERT, 5)
+
+
+def debezium(heat: Heat) -> None:
+    """A Debezium stream of inserts, updates and deletes"""
+    _beside_the_limit(heat, workloads.DEBEZIUM, None)
+
+
+def rollup(heat: Heat) -> None:
+    """A rollup by minute and department"""
+    _beside_the_limit(heat, workloads.ROLLUP, 5)
+
+
+def round_trip(heat: Heat) -> None:
+    """Employees, with 2 ms of round trip to the server"""
+    near = heat.setting(EMPLOYEE)
+    far = replace(near, round_trip_ms=2)
+    peers = {f"{name}, 2 ms": run for name, run in heat.peers_for(far).items()}
+    heat.race(_by_commit(near) | _by_commit(far, ", 2 ms") | peers)
+    for name in _COMMITS:
+        heat.section.hold(f"{name}: rate with 2 ms / without", heat.ratio("rate", f"{name}, 2 ms", name), 0.8)
+
+
+def bad_records(heat: Heat) -> None:
+    """1% bad records, kept as rejects"""
+    cases = {"clean": workloads.CLEAN, "broken JSON": workloads.BROKEN, "duplicate keys": workloads.DUPLICATES}
+    runs = {f"{OURS}, {name}": functools.partial(Ours().run, heat.setting(case)) for name, case in cases.items()}
+    heat.race(runs)
+    clean, *others = runs
+    for name in others:
+        heat.section.hold(f"{name}: rate / that with none bad", heat.ratio("rate", name, clean), at_least=0.5)
+
+
+def formats(heat: Heat) -> None:
+    """The same new rows in each format"""
+    cases = workloads.FORMATS.items()
+    heat.race({f"{OURS}, {name}": functools.partial(Ours().run, heat.setting(case)) for name, case in cases})
+
+
+def discard(heat: Heat) -> None:
+    """The client's own ceiling: a table that discards its rows"""
+    heat.race({OURS: functools.partial(Ours().run, heat.setting(workloads.DISCARD))})
+    heat.section.hold("records a second for each core of lockstep", 1e6 / heat.section.median(OURS, "cpu"))
+
+
+def _small_setting(heat: Heat, divisor: int) -> Setting:
+    return Setting(heat.stage, heat.server, Load(EMPLOYEE, heat.stage.records // divisor))
+
+
+def restart(heat: Heat) -> None:
+    """From a restart after SIGKILL, with a backlog, to the first commit"""
+    setting = _small_setting(heat, 5)
+    flink = [peer for peer in heat.peers if isinstance(peer, Flink)]
+    ours = {name: replace(program, until_end=False) for name, program in _COMMITS.items()}
+    programs = {**ours, **{peer.name: peer for peer in flink}}
+    heat.race({name: functools.partial(timings.restart, program, setting) for name, program in programs.items()})
+    for name in ours:
+        heat.section.hold(f"{name}: seconds", heat.section.median(name, "delay"), at_most=2)
+        for peer in flink:
+            heat.section.hold(f"{name}: time / Flink's", heat.ratio("delay", name, peer.name), at_most=0.1)
+
+
+def replacement(heat: Heat) -> None:
+    """From a worker's death to its partitions moving again"""
+    heat.race({OURS: functools.partial(timings.replacement, _small_setting(heat, 10))})
+    heat.section.hold("seconds", heat.section.median(OURS, "delay"), at_most=15)
+
+
+def latency(heat: Heat) -> None:
+    """From produce to visible, at a fifth of full rate with a 50 ms interval"""
+    full = heat.setting(EMPLOYEE)
+    rate = round(Ours().run(full)["rate"] / 5)
+    setting = replace(full, load=Load(EMPLOYEE, min(full.load.count, rate * _LATENCY_S)))
+    heat.race({OURS: functools.partial(timings.latency, setting, rate)})
+    heat.section.hold("p99 in intervals", heat.section.median(OURS, "p99") / timings.LATENCY_INTERVAL_MS, at_most=3)
+
+
+_ALL = [same_statements, memory, employee, indexed, wide, upsert, debezium, rollup]
+_ALL += [round_trip, bad_records, formats, discard, restart, replacement, latency]
+
+SCENARIOS: dict[str, Callable[[Heat], None]] = {scenario.__name__.replace("_", "-"): scenario for scenario in _ALL}
+DEFAULT = ["same-statements", "memory"]
+DEFAULT_WITH_PEERS = ["employee", "indexed", "wide", "upsert", "debezium", "restart"]
+
+
+def servers_for(name: str, servers: list[str]) -> list[str]:
+    """Scenarios that test the client run on one server: the last, which by default is the faster."""
+    if name == "discard":  # MariaDB's core package has no BLACKHOLE engine.
+        return ["mysql"]
+    return servers[-1:] if name in ("memory", "formats", "replacement") else servers
