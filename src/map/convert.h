@@ -8,7 +8,7 @@
 
 #include "format/decoder.h"
 #include "map/charset.h"
-#include "map/decimal.h"
+#include "map/real.h"
 #include "map/zone.h"
 #include "mysql/cell.h"
 #include "mysql/table.h"
@@ -94,15 +94,6 @@ bool read_bytes(const struct conversion *conversion, struct slice *bytes);
 
 /* A typed time, or text that holds one, as a count of the column's `unit`. Otherwise it refuses. */
 bool read_epoch(const struct conversion *conversion, struct decimal *count);
-
-/* The nearest double, or float if `is_single`; infinite if there is none. */
-double nearest_real(const struct decimal *number, bool is_single);
-
-/* As nearest_real, counting a loss of digits. */
-double nearest_real_counted(const struct decimal *number, bool is_single);
-
-/* Whether `real`, written to as many digits as `number` has, is `number`. */
-bool real_reads_back(double real, const struct decimal *number);
 
 /* Gives UTF-8 text if it fits the column's character set and length. */
 bool give_text(const struct conversion *conversion, struct slice text);

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "map/convert.h"
+#include "base/memory.h"
+#include "map/real.h"
 #include "map/scanner.h"
 
 enum {

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "map/convert.h"
+#include "base/memory.h"
+#include "map/real.h"
 #include "map/scanner.h"
 
 enum {

@@ -10,7 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "map/convert.h"
+#include "base/memory.h"
+#include "map/real.h"
 
 enum {
     ROUNDS = 20000
