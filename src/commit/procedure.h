@@ -16,5 +16,7 @@ bool procedure_failed(struct protocol *protocol, const struct reply *reply);
 void settle_term(struct protocol *protocol, void (*then)(struct protocol *protocol));
 /* The same for a mark whose term the store does not know. `subject` is that term, missing. */
 void settle_stray(struct protocol *protocol, void (*then)(struct protocol *protocol));
+/* The same for one mark of a retired term, which a branch that has come back may hold. */
+void settle_leftover(struct protocol *protocol, void (*then)(struct protocol *protocol));
 
 #endif

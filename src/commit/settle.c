@@ -133,6 +133,17 @@ static void on_mark_read(struct protocol *protocol, struct reply *reply) {
     next_branch(protocol);
 }
 
+/* A restore or a failover can bring a finished branch back, prepared. Its verdict is still the same. The atomic commit
+ * needs no right to look. */
+static void on_looked_again(struct protocol *protocol, struct reply *reply) {
+    bool may_not_look = reply->err != NULL && reply->err->kind == ERROR_SETUP && !protocol->options.is_xa;
+    if (may_not_look || (reply->err == NULL && reply->seq == 0)) {
+        procedure_next(protocol, on_mark_read, STEP_READ_MARK);
+    } else if (!procedure_failed(protocol, reply)) {
+        procedure_next(protocol, on_branch, STEP_EVICT_BRANCH);
+    }
+}
+
 static void on_located(struct protocol *protocol, struct reply *reply) {
     if (procedure_failed(protocol, reply)) {
         return;
@@ -140,8 +151,8 @@ static void on_located(struct protocol *protocol, struct reply *reply) {
     bool is_settled = protocol->subject.state == TERM_SETTLED;
     if (reply->yes) {
         /* A settled term is checked again, since its target may have been restored while the job was stopped. */
-        procedure_next(protocol, is_settled ? on_mark_read : on_branch,
-                       is_settled ? STEP_READ_MARK : STEP_EVICT_BRANCH);
+        procedure_next(protocol, is_settled ? on_looked_again : on_branch,
+                       is_settled ? STEP_FIND_PREPARED : STEP_EVICT_BRANCH);
         return;
     }
     if (!is_settled) {
@@ -203,4 +214,12 @@ void settle_stray(struct protocol *protocol, void (*then)(struct protocol *proto
     protocol->tries = 0;
     protocol->subject.seq = 0;
     procedure_next(protocol, on_mark_read, STEP_READ_MARK);
+}
+
+void settle_leftover(struct protocol *protocol, void (*then)(struct protocol *protocol)) {
+    protocol->after_settling = then;
+    protocol->finding.kind = ERROR_NONE;
+    protocol->is_stray = false;
+    protocol->tries = 0;
+    procedure_next(protocol, on_branch, STEP_EVICT_BRANCH);
 }

@@ -108,7 +108,7 @@ static void on_marks_term(struct protocol *protocol, struct reply *reply) {
     if (protocol->subject.state == TERM_MISSING) {
         settle_stray(protocol, clear_mark);
     } else if (protocol->subject.state == TERM_RETIRED) {
-        procedure_next(protocol, then_next_mark, STEP_FORGET_MARK);
+        settle_leftover(protocol, clear_mark);
     } else {
         next_mark(protocol);
     }
