@@ -85,7 +85,7 @@ def test_200000_records_survive_20_random_kills(kafka, db, job, lockstep, commit
 def test_a_signal_seals_the_open_window(kafka, mysql_db, job, lockstep, number, commit):
     db = mysql_db
     db.execute("CREATE TABLE t (n INT)")
-    spec = job(db, sinks=[{"table": "t"}], window="1000h", checkpoint={**QUICK, "commit": commit, "max_size": "64KiB"})
+    spec = job(db, sinks=[{"table": "t"}], window="1d", checkpoint={**QUICK, "commit": commit, "max_size": "64KiB"})
     spec.update(mysql={"writers": 1})
     kafka.produce(spec.topic, numbered(1, 1000))
     worker = lockstep.spawn("run", spec)
@@ -106,7 +106,7 @@ def test_a_signal_seals_the_open_window(kafka, mysql_db, job, lockstep, number, 
 def test_windows_close_on_the_clock_and_an_idle_job_stores_nothing(kafka, mysql_db, job, lockstep):
     db = mysql_db
     db.execute("CREATE TABLE t (n INT)")
-    spec = job(db, sinks=[{"table": "t"}], window="200ms", checkpoint={"interval": "1000h"})
+    spec = job(db, sinks=[{"table": "t"}], window="200ms", checkpoint={"interval": "1d"})
     kafka.create_topic(spec.topic)
     worker = lockstep.spawn("run", spec)
     for window in (1, 2, 3):
