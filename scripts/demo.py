@@ -1,0 +1,111 @@
+"""`make demo`: runs the reference job on throwaway servers, breaks it twice, and checks every row."""
+
+import re
+import signal
+import sys
+from collections.abc import Callable
+
+from harness import Database, Kafka, KafkaCluster, Lockstep, MySQL, MySQLProxy, Process, employees
+
+RECORDS = 10_000
+RATE = 500
+
+
+def say(text: str) -> None:
+    print(f"\n\033[1m{text}\033[0m" if sys.stdout.isatty() else f"\n== {text}", flush=True)
+
+
+class Follower:
+    """Prints a process's log as it grows."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self._shown = 0
+
+    def catch_up(self) -> None:
+        lines = self.process.log.split("\n")[:-1]
+        for line in lines[self._shown :]:
+            if " debug " not in line or " transaction " in line:
+                print("  ", line.partition("T")[2], flush=True)
+        self._shown = len(lines)
+
+    def until(self, condition: Callable[[], object], what: str) -> None:
+        def holds() -> bool:
+            result = bool(condition())
+            self.catch_up()
+            return result
+
+        self.process.wait_until(holds, what, timeout=120)
+
+    def until_logged(self, pattern: str) -> None:
+        self.until(lambda: re.search(pattern, self.process.log), pattern)
+
+
+def show(db: Database, sql: str) -> None:
+    rows = db.dicts(sql)
+    print(f"   mysql> {sql}")
+    cells = [list(rows[0]), *([str(value) for value in row.values()] for row in rows)] if rows else [["(empty)"]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        print("  ", "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    print(flush=True)
+
+
+def break_the_job(kafka: Kafka, hr: Database, link: MySQLProxy, lockstep: Lockstep) -> None:
+    env = employees.set_up(hr, kafka.bootstrap, link.port)
+    kafka.create_topic("zzz")
+
+    say(f"Starting examples/employees/job.yaml, and feeding it {RECORDS:,} records at {RATE} a second")
+    cut = link.on("^XA END", "cut")
+    # The first prepare meets the cut, the second commits, and the third is the last thing that this process does.
+    fault = {"LOCKSTEP_FAULT": "crash:before-commit:2"}
+    job = Follower(lockstep.spawn("run", employees.JOB_FILE, env=env | fault))
+    job.until_logged(r"owns zzz\[0\]")
+    feed = lockstep.spawn("generate", "--brokers", kafka.bootstrap, "--topic", "zzz", "--count", RECORDS, "--rate", RATE)
+
+    job.until(lambda: cut.fired, "the first checkpoint")
+    say("Fault 1: the connection to MySQL was cut in mid-checkpoint, with the rows written and not yet prepared")
+    job.until(lambda: not job.process.running, "the crash")
+    job.process.wait(-signal.SIGKILL)
+
+    say("Fault 2: the job was killed between prepare and commit. MySQL holds the branch, and the store the decision")
+    show(hr, "XA RECOVER")
+    assert hr.xa_recover(), "the crash left no prepared branch"
+
+    say("Starting it again")
+    job = Follower(lockstep.spawn("run", employees.JOB_FILE, env=env))
+    job.until_logged("recover-and-commit")
+    job.until(lambda: not feed.running and hr.count("employee_lwn") >= RECORDS, "the last row")
+    feed.wait()
+    job.process.stop()
+    job.catch_up()
+
+
+def check_the_rows(hr: Database) -> None:
+    say("What MySQL holds")
+    show(hr, "SELECT COUNT(*), COUNT(DISTINCT id), SUM(age), SUM(salary) FROM employee_lwn")
+    show(hr, "SELECT id, job_id, properties, state->'$.offsets[0].next_offset' AS next_offset "
+             "FROM checkpoints.lockstep_checkpoints")  # fmt: skip
+    show(hr, "SELECT id, ending, exit_code FROM checkpoints.lockstep_runs")
+    show(hr, "XA RECOVER")
+    assert hr.query(employees.SELECT_ALL) == list(employees.expected_rows(RECORDS)), "the table differs from the input"
+    assert not hr.xa_recover(), "a prepared branch was left"
+    say(f"All {RECORDS:,} records landed exactly once.")
+
+
+def main() -> None:
+    say("Starting a throwaway Apache Kafka and MySQL 8.4")
+    with (
+        KafkaCluster() as cluster,
+        MySQL() as server,
+        MySQLProxy(server.port) as link,
+        Kafka(cluster.bootstrap) as kafka,
+        Lockstep("faults") as lockstep,
+    ):
+        hr = server.database("hr")
+        break_the_job(kafka, hr, link, lockstep)
+        check_the_rows(hr)
+
+
+if __name__ == "__main__":
+    main()
