@@ -111,7 +111,8 @@ const struct command check_command = {
     .summary = "List every problem with the job, the topics, the tables and the grants",
     .usage = "JOB",
     .details = "Each problem comes with its fix. Nothing is written, and the job may be running. The exit code is 0 "
-               "with warnings at most, 2 with problems, and 4 if the only ones are offsets that Kafka no longer has.",
+               "with warnings at most, 2 with problems, and 4 if the only ones need a decision, such as offsets that "
+               "Kafka no longer has.",
     .example = "lockstep check job.yaml",
     .flags = (const struct flag[]){{.name = "offline", .help = "Check only the job's files, and ask no server"},
                                    FLAG_JSON,

@@ -24,6 +24,16 @@ bool command_flag_timestamp(const struct invocation *call, const char *name, int
     return text == NULL || quantity_timestamp(slice_of(text), wall_ms, err) || error_prefix(err, "--%s", name);
 }
 
+bool command_refuse_flags(const struct invocation *call, const char *const *names, const char *reason,
+                          struct error *err) {
+    for (; *names != NULL; names++) {
+        if (command_has_flag(call, *names)) {
+            return error_set(err, ERROR_SETUP, "--%s %s.", *names, reason);
+        }
+    }
+    return true;
+}
+
 int command_fail(const struct error *err) {
     fflush(stdout);
     log_error("%s", err->message);

@@ -73,6 +73,10 @@ bool command_flag_integer(const struct invocation *call, const char *name, int64
 bool command_flag_duration(const struct invocation *call, const char *name, int64_t *duration_ms, struct error *err);
 bool command_flag_timestamp(const struct invocation *call, const char *name, int64_t *wall_ms, struct error *err);
 
+/* Fails with "--NAME reason." if one of `names`, which ends with NULL, was given. */
+bool command_refuse_flags(const struct invocation *call, const char *const *names, const char *reason,
+                          struct error *err);
+
 /* Loads the job file that is the first argument, and configures the log from it. Pair with job_destroy(). */
 struct job *command_load_job(const struct invocation *call, struct error *err);
 

@@ -10,23 +10,13 @@ enum {
     MOST_LIMIT = 1000000
 };
 
-static bool refuse_flags(const struct invocation *call, const char *const *names, const char *reason,
-                         struct error *err) {
-    for (; *names != NULL; names++) {
-        if (command_has_flag(call, *names)) {
-            return error_set(err, ERROR_SETUP, "--%s %s.", *names, reason);
-        }
-    }
-    return true;
-}
-
 static bool read_file(const struct invocation *call, const struct job *job, struct sample *sample, struct error *err) {
     int64_t limit = MOST_LIMIT;
     const char *topic = command_flag(call, "topic");
     const char *separator = command_flag(call, "key-separator");
     if (!command_flag_integer(call, "limit", 1, MOST_LIMIT, &limit, err) ||
-        !refuse_flags(call, (const char *[]){"partition", "offset", "last", NULL}, "is for Kafka, not for --file",
-                      err)) {
+        !command_refuse_flags(call, (const char *[]){"partition", "offset", "last", NULL},
+                              "is for Kafka, not for --file", err)) {
         return false;
     }
     if (separator != NULL && *separator == '\0') {
@@ -66,7 +56,7 @@ static bool choose_partitions(const struct invocation *call, struct positions *p
 static bool read_kafka(const struct invocation *call, const struct job *job, struct sample *sample, struct error *err) {
     int64_t limit = DEFAULT_LIMIT;
     if (!command_flag_integer(call, "limit", 1, MOST_LIMIT, &limit, err) ||
-        !refuse_flags(call, (const char *[]){"key-separator", NULL}, "needs --file", err)) {
+        !command_refuse_flags(call, (const char *[]){"key-separator", NULL}, "needs --file", err)) {
         return false;
     }
     struct positions partitions = {0};

@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
+#include "engine/feeds.h"
 #include "engine/partitions.h"
 #include "engine/session.h"
-#include "mysql/table.h"
-#include "store/jobs.h"
 #include "store/runs.h"
 
 struct launch {
@@ -16,51 +15,6 @@ struct launch {
     struct positions stored;     /* Of those, the ones in the store. */
     struct feeds feeds;
 };
-
-static bool reads_topic(const struct sink_settings *sink, const char *topic) {
-    for (size_t i = 0; i < sink->topics.count; i++) {
-        if (strcmp(sink->topics.items[i], topic) == 0) {
-            return true;
-        }
-    }
-    return sink->topics.count == 0;
-}
-
-/* Where the table is not known, the statement or the pattern stands for it. */
-static const char *name_table(struct launch *launch, size_t index) {
-    const struct sink_settings *sink = &launch->crew->job->sinks[index];
-    const struct table *table = pipeline_sink_table(launch->session->pipeline, index);
-    const char *database =
-        sink->database != NULL ? sink->database : launch->session->topology.sites[index].url->database;
-    if (table != NULL) {
-        return arena_format(&launch->feeds.arena, "%s.%s", table->database, table->name);
-    }
-    if (sink->table != NULL) {
-        return arena_format(&launch->feeds.arena, "%s.%s", database, sink->table);
-    }
-    return arena_format(&launch->feeds.arena, "%s (statement %016" PRIx64 ")", database,
-                        slice_hash(slice_of(sink->sql)));
-}
-
-static bool list_feeds(struct launch *launch, struct error *err) {
-    const struct job *job = launch->crew->job;
-    const struct positions *partitions = &launch->partitions;
-    struct rows server = {0};
-    bool is_done = true;
-    for (size_t s = 0; is_done && s < job->sink_count; s++) {
-        const struct sink_site *site = &launch->session->topology.sites[s];
-        is_done = connection_query(site->connection, &server, err, "SELECT CONCAT(@@hostname, ':', @@port)");
-        for (size_t p = 0; is_done && p < partitions->count; p++) {
-            const struct position *at = &partitions->items[p];
-            if (at->partition == 0 && reads_topic(&job->sinks[s], at->topic)) {
-                feeds_add(&launch->feeds, &(struct feed){at->topic, at->topic_id, site->url->address,
-                                                         rows_text(&server, 0, 0), name_table(launch, s)});
-            }
-        }
-    }
-    rows_release(&server);
-    return is_done;
-}
 
 /* The old name gives its offsets up, so that starting it by mistake meets the same refusal that the new name did. */
 static bool continue_from(struct launch *launch, const char *name, struct error *err) {
@@ -135,7 +89,8 @@ static bool prepare(struct launch *launch, struct pipeline *pipeline, struct fir
     bool is_known = false;
     monitor_set_commit(crew->monitor, launch->session->topology.is_xa);
     return session_sweep(launch->session, err) && session_attach(launch->session, pipeline, err) &&
-           cluster_partitions(crew->cluster, &launch->partitions, err) && list_feeds(launch, err) &&
+           cluster_partitions(crew->cluster, &launch->partitions, err) &&
+           feeds_list(&launch->feeds, crew->job, pipeline, launch->session->topology.sites, &launch->partitions, err) &&
            jobs_is_known(launch->store, &is_known, err) && (is_known || store_start(launch, first_run, err)) &&
            jobs_register(launch->store, &launch->feeds, err) && read_stored(launch, err) &&
            cluster_verify_topics(crew->cluster, &launch->stored, err) &&

@@ -25,22 +25,26 @@ static bool outlast_checkpoint(const struct job *job, struct connection *connect
            connection_execute(connection, err, "SET SESSION wait_timeout = %d", needed_ms / 1000);
 }
 
-static bool supports_xa(const struct connection *connection, struct error *err) {
-    const struct server_facts *server = connection_server(connection);
-    const char *address = connection_url(connection)->address;
-    if (!server->is_mariadb && server->version < FIRST_CRASH_SAFE_MYSQL) {
-        log_rarely(
-            LOG_WARN,
-            "%s is older than MySQL 8.0.30, where xa is not crash-safe with the binary log: a crash of the server "
-            "can put its replicas out of step. Upgrade it, or use commit: atomic.",
-            address);
+const char *session_xa_flaw(const struct server_facts *server, bool *is_fatal) {
+    *is_fatal = server->is_mariadb && server->version < FIRST_DURABLE_XA_MARIADB;
+    if (*is_fatal) {
+        return "is older than MariaDB 10.5, and rolls a prepared branch back when its connection ends. Upgrade it, or "
+               "use commit: atomic.";
     }
-    return !server->is_mariadb || server->version >= FIRST_DURABLE_XA_MARIADB ||
-           error_set(
-               err, ERROR_SETUP,
-               "%s is older than MariaDB 10.5, and rolls a prepared branch back when its connection ends. Upgrade "
-               "it, or use commit: atomic.",
-               address);
+    if (!server->is_mariadb && server->version < FIRST_CRASH_SAFE_MYSQL) {
+        return "is older than MySQL 8.0.30, where xa is not crash-safe with the binary log: a crash of the server can "
+               "put its replicas out of step. Upgrade it, or use commit: atomic.";
+    }
+    return NULL;
+}
+
+static bool supports_xa(const struct connection *connection, struct error *err) {
+    bool is_fatal = false;
+    const char *flaw = session_xa_flaw(connection_server(connection), &is_fatal);
+    if (flaw != NULL && !is_fatal) {
+        log_rarely(LOG_WARN, "%s %s", connection_url(connection)->address, flaw);
+    }
+    return !is_fatal || error_set(err, ERROR_SETUP, "%s %s", connection_url(connection)->address, flaw);
 }
 
 static bool set_up_xa(struct session *session, struct error *err) {

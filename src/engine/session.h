@@ -53,4 +53,7 @@ static inline const struct positions *session_owned(const struct session *sessio
     return &session->driver.protocol.owned;
 }
 
+/* What is wrong with xa on a server of this version, as words to follow its address; NULL if nothing is. */
+const char *session_xa_flaw(const struct server_facts *server, bool *is_fatal);
+
 #endif

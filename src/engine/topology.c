@@ -9,12 +9,6 @@ enum {
     DATABASE_MISSING = 1049
 };
 
-static bool is_same_login(const struct server_settings *left, const struct server_settings *right) {
-    return slice_equal(slice_of(left->url), slice_of(right->url)) &&
-           slice_equal(slice_of(left->user), slice_of(right->user)) &&
-           slice_equal(slice_of(left->password), slice_of(right->password));
-}
-
 static bool parse_urls(struct topology *topology, struct error *err) {
     const struct job *job = topology->job;
     for (size_t i = 0; i <= job->sink_count; i++) {
@@ -51,7 +45,7 @@ static bool connect_sink(struct topology *topology, size_t index, struct connect
     struct sink_site *site = &topology->sites[index];
     site->url = topology->urls[index];
     for (size_t i = 0; i < index; i++) {
-        if (is_same_login(&sinks[i].server, &sinks[index].server)) {
+        if (server_settings_equal(&sinks[i].server, &sinks[index].server)) {
             site->connection = topology->sites[i].connection;
             return true;
         }

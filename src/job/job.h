@@ -281,6 +281,7 @@ void job_destroy(struct job *job);
 struct problems;
 struct job *job_load_listing(struct problems *problems);
 
+extern const char *const format_names[]; /* By enum format_type; ends with NULL. */
 bool format_is_change_stream(enum format_type type);
 bool server_settings_equal(const struct server_settings *one, const struct server_settings *other);
 

@@ -63,10 +63,13 @@ static const struct section kafka_section = {
     "kafka", "Give `topics` or `topic_pattern`.", kafka_settings, false, rules_kafka};
 #undef OWNER
 
+const char *const format_names[] = {
+    "auto", "text", "json", "csv", "avro", "protobuf", "debezium", "canal", "maxwell", "ogg", NULL};
+
 #define OWNER struct format_settings
 static const struct setting format_settings[] = {
     SETTING("type", choice, type, "How the bytes are written. `auto` is for keys only.", .required = true,
-            CHOICES("auto", "text", "json", "csv", "avro", "protobuf", "debezium", "canal", "maxwell", "ogg")),
+            .choices = format_names),
     SETTING("schema_file", path, schema_file, "avro, protobuf: the schema, where there is no registry."),
     SETTING("framing", choice, framing, "With `schema_file`: whether records start with a registry's schema id.",
             .fallback = "auto", CHOICES("auto", "confluent", "none")),

@@ -84,12 +84,14 @@ def test_servers_that_are_down_are_all_named(job, lockstep):
     assert "hunter2" not in run.stdout + run.log
 
 
-def test_lost_offsets_need_a_decision(kafka, mysql_db, job, lockstep):
+def test_a_new_name_and_lost_offsets_need_a_decision(kafka, mysql_db, job, lockstep):
     mysql_db.execute("CREATE TABLE t (id INT)")
     spec = job(mysql_db, sinks=[{"table": "t"}])
     kafka.produce(spec.topic, [{"id": n} for n in range(4)])
     lockstep.run("run", spec, "--until-end")
     assert_each_once(found(lockstep, spec, expect=0)["ok"], "atomic", "all 4 sampled fit")
+    renamed = job(mysql_db, kafka={"topics": [spec.topic]}, sinks=[{"table": "t"}])
+    assert_each_once(found(lockstep, renamed, expect=4)["problem"], f"--continue-from {spec.name}")
     kafka.produce(spec.topic, [{"id": n} for n in range(4)])
     kafka.delete_records(spec.topic, before=7)
     assert_each_once(found(lockstep, spec, expect=4)["problem"], "offsets 4 to 6")

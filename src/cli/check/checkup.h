@@ -4,6 +4,7 @@
 
 #include "cli/dry_run.h"
 #include "kafka/cluster.h"
+#include "store/store.h"
 
 enum verdict {
     VERDICT_OK,
@@ -30,6 +31,7 @@ struct checkup {
     struct servers servers;
     bool is_xa;
     bool knows_offsets;      /* The store could be asked, or is not there yet. */
+    struct store store;      /* Its connection is NULL unless its tables are there. */
     struct positions stored; /* Empty before the first run. */
     struct dry_run run;      /* Its pipeline is NULL if none could be made. */
     size_t open_sink_count;

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "cli/check/checkup.h"
+#include "engine/feeds.h"
+#include "engine/partitions.h"
 #include "format/framed.h"
 
 /* Asking for all the topics fails on the first that is missing. Keeps the partitions of those that exist. */
@@ -92,25 +94,40 @@ static bool start_from_group(struct checkup *checkup, struct error *err) {
     }
     if (unknown > 0) {
         checkup_note(checkup, VERDICT_WARNING, "offsets",
-                     "start: group, but the group %s has no offset for %zu of the %zu partitions. Check kafka.group",
+                     "start: group, but the group %s has no offset for %zu of the %zu partitions, which would start at "
+                     "their beginning. Check kafka.group",
                      group, unknown, checkup->partitions.count);
     }
     return true;
 }
 
+/* A job under a new name would write again what it wrote under its old one. */
+static void check_renamed(struct checkup *checkup) {
+    const struct job *job = checkup->job;
+    if (checkup->store.connection == NULL || checkup->open_sink_count < job->sink_count) {
+        return;
+    }
+    struct sink_site *sites = arena_zeroed(&checkup->arena, job->sink_count, sizeof *sites);
+    for (size_t i = 0; i < job->sink_count; i++) {
+        const struct server *server = servers_connect(&checkup->servers, &job->sinks[i].server);
+        sites[i] = (struct sink_site){server->connection, server->url};
+    }
+    struct feeds feeds = {0};
+    struct error err = {0};
+    bool is_known = false;
+    if (!jobs_is_known(&checkup->store, &is_known, &err) ||
+        (!is_known && !(feeds_list(&feeds, job, checkup->run.pipeline, sites, &checkup->partitions, &err) &&
+                        jobs_refuse_twin(&checkup->store, &feeds, &err)))) {
+        checkup_note_error(checkup, "offsets", &err);
+    }
+    feeds_release(&feeds);
+}
+
 static bool start_afresh(struct checkup *checkup, struct error *err) {
     const struct kafka_settings *kafka = &checkup->job->kafka;
-    switch (kafka->start) {
-    case START_EARLIEST:
-        break;
-    case START_LATEST:
-        return cluster_end_offsets(checkup->cluster, &checkup->partitions, err);
-    case START_GROUP:
-        return start_from_group(checkup, err);
-    case START_TIMESTAMP:
-        return cluster_offsets_at(checkup->cluster, kafka->start_ms, &checkup->partitions, err);
-    }
-    return cluster_first_offsets(checkup->cluster, &checkup->partitions, err);
+    check_renamed(checkup);
+    return kafka->start == START_GROUP ? start_from_group(checkup, err)
+                                       : partitions_resolve_start(checkup->cluster, kafka, &checkup->partitions, err);
 }
 
 /* Before the first run, whoever is in the group is another program. Asking also shows whether the login may use it. */

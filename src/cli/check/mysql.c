@@ -72,6 +72,7 @@ static bool check_store(struct checkup *checkup) {
         return false;
     }
     checkup->knows_offsets = true;
+    checkup->store = exists ? store : (struct store){0};
     checkup_note(checkup, VERDICT_OK, "store", "%s %s", store.database,
                  !exists                      ? "will get the checkpoint tables on the first run"
                  : checkup->stored.count == 0 ? "has no offsets of this job yet"

@@ -2,11 +2,7 @@
 #include <strings.h>
 
 #include "cli/check/checkup.h"
-
-enum {
-    FIRST_CRASH_SAFE_MYSQL = 80030,
-    FIRST_DURABLE_XA_MARIADB = 100500
-};
+#include "engine/session.h"
 
 /* Whether the server has that variable, with this value. */
 static bool is_set_to(struct connection *connection, const char *name, const char *value) {
@@ -62,17 +58,10 @@ void check_durability(struct checkup *checkup, struct connection *connection) {
 void check_xa_hazards(struct checkup *checkup, struct connection *connection) {
     const struct server_facts *server = connection_server(connection);
     const char *address = connection_address(connection);
-    if (server->is_mariadb && server->version < FIRST_DURABLE_XA_MARIADB) {
-        checkup_note(checkup, VERDICT_PROBLEM, "xa",
-                     "%s is older than MariaDB 10.5, and rolls a prepared branch back when its connection ends. "
-                     "Upgrade it, or use commit: atomic",
-                     address);
-    }
-    if (!server->is_mariadb && server->version < FIRST_CRASH_SAFE_MYSQL) {
-        checkup_note(checkup, VERDICT_WARNING, "xa",
-                     "%s is older than MySQL 8.0.30, where xa is not crash-safe with the binary log. Upgrade it, or "
-                     "use commit: atomic",
-                     address);
+    bool is_fatal = false;
+    const char *flaw = session_xa_flaw(server, &is_fatal);
+    if (flaw != NULL) {
+        checkup_note(checkup, is_fatal ? VERDICT_PROBLEM : VERDICT_WARNING, "xa", "%s %s", address, flaw);
     }
     if (is_on(connection, "wsrep_on")) {
         checkup_note(checkup, VERDICT_PROBLEM, "xa", "%s is a Galera node, which refuses XA. Use commit: atomic",

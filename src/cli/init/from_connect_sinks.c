@@ -167,17 +167,11 @@ static struct text_list take_key(struct translation *translation) {
                               arena_format(&draft->arena, "$header.%s", key.items[i]));
         }
     } else if (strcasecmp(mode, "record_key") == 0 && !translation->is_change_stream) {
-        for (size_t i = 0; i < key.count; i++) {
+        /* A key of one field may be a struct or a single value. Left alone, the sink takes either. */
+        for (size_t i = 0; i < key.count && (key.count > 1 || translation->has_plain_keys); i++) {
             const char *source =
                 translation->has_plain_keys ? "$key" : arena_format(&draft->arena, "$key.%s", key.items[i]);
             draft_append_pair(draft, &translation->columns, key.items[i], source);
-        }
-        if (key.count == 0) {
-            draft_note(draft, "pk.mode: the key columns are read from the value. If only the key has them, add them "
-                              "under `columns` as $key.NAME.");
-        } else if (key.count == 1 && !translation->has_plain_keys) {
-            draft_note(draft,
-                       "pk.fields: if the key is a single value rather than a struct, write $key under `columns`.");
         }
     }
     return key;
