@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import KafkaException
+from confluent_kafka import Consumer, TopicPartition
 
 from contenders import Attempt, Program, Setting
 from harness import DEPS, ROOT, Database, free_port, install, unique_name
@@ -60,15 +60,17 @@ class Peer(Program):
         return not workload.is_rollup and not workload.discards
 
     def watch(self, setting: Setting, topic: str, db: Database, group: str, command: Any) -> Attempt:
+        # It never joins the group. The admin client would do, but it crashes while the broker has no coordinator.
+        observer = Consumer(setting.stage.kafka.properties | {"group.id": group, "enable.auto.commit": False})
+        setting.stage.callback(observer.close)
+        places = [TopicPartition(topic, partition) for partition in range(setting.load.partitions)]
+
         def has_written() -> object:
             db.execute("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED")
             return db.scalar("SELECT 1 FROM t LIMIT 1")
 
         def offsets() -> dict[int, int]:
-            try:
-                return setting.stage.kafka.group_offsets(group, topic)
-            except KafkaException:  # The broker has no coordinator yet.
-                return {}
+            return {place.partition: max(place.offset, 0) for place in observer.committed(places, 120)}
 
         return Attempt(command, has_written, offsets, pause_s=0.05)
 

@@ -19,6 +19,7 @@ enum {
 static void start_library(void) {
     signal(SIGPIPE, SIG_IGN); /* TLS writes to a socket in a way that would raise it. */
     INVARIANT(mysql_library_init(0, NULL, NULL) == 0);
+    session_start_tls();
 }
 
 static void drop_handle(struct connection *connection) {

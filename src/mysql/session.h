@@ -64,6 +64,7 @@ bool session_check_size(const struct connection *connection, size_t request_byte
 
 /* tls.c */
 
+void session_start_tls(void); /* Once, before the first connection. */
 bool session_configure_tls(struct connection *connection, enum tls_mode mode, struct error *err);
 
 /* load.c */

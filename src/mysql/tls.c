@@ -18,6 +18,9 @@ struct library_tls {
     SSL *ssl;
 };
 
+/* Exported by the library, but in none of its headers. */
+int ma_pvio_register_callback(my_bool adds, void (*callback)(int, MYSQL *, const unsigned char *, size_t));
+
 #define CHALLENGE_PLUGINS "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec"
 
 static const char *find_certificate_problem(const struct connection *connection, SSL *ssl) {
@@ -57,6 +60,21 @@ static int judge_certificate(const struct library_tls *tls, unsigned library_che
     net->tls_verify_status = MARIADB_TLS_VERIFY_OK;
     net->last_errno = 0;
     return 0;
+}
+
+/* Under PREFERRED, the library goes on believing in TLS that the server turned out not to have, and its
+ * caching_sha2_password would then send the password as it is. This runs after each read and write, and so between the
+ * first answer to the server's greeting and that decision. */
+static void forget_absent_tls(int is_write, MYSQL *mysql, const unsigned char *bytes, size_t length) {
+    (void)bytes;
+    (void)length;
+    if (is_write && (mysql->client_flag & CLIENT_SSL) == 0) {
+        mysql->options.use_ssl = false;
+    }
+}
+
+void session_start_tls(void) {
+    INVARIANT(ma_pvio_register_callback(true, forget_absent_tls) == 0);
 }
 
 static bool set_file(MYSQL *mysql, enum mysql_option option, const char *name, const char *path, struct error *err) {

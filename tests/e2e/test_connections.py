@@ -129,15 +129,15 @@ def test_each_tls_mode_connects_or_refuses_as_it_should(server_type, private, fe
     job.lands(f"mysql://{db.user}:{db.password}@localhost/{db.name}?socket={server.socket}")
 
 
-def test_a_mode_that_requires_tls_sends_nothing_to_a_server_without_it(mariadb_db, proxy, private, feed):
-    db = mariadb_db
+def test_a_mode_that_requires_tls_sends_nothing_to_a_server_without_it(mysql_db, proxy, private, feed):
+    db = mysql_db
     tap = private(Tap(proxy(db).port))  # That proxy tells clients that there is no TLS.
     job, url = feed(db), db.url_for(port=tap.port)
     for mode in ("REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"):
         assert "the server does not support it" in job.is_refused(f"{url}?ssl-mode={mode}")
     assert tap.connection_count >= 3 and tap.heard == b""
-    job.lands(f"{url}?ssl-mode=PREFERRED")
-    assert db.user.encode() in tap.heard
+    job.lands(f"{url}?ssl-mode=PREFERRED")  # Its first login, which needs the whole password.
+    assert db.user.encode() in tap.heard and db.password.encode() not in tap.heard
 
 
 @pytest.mark.parametrize("mode", ["DISABLED", "REQUIRED"])
