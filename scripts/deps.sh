@@ -7,6 +7,7 @@
 #   mariadb     the distribution's MariaDB server (needs root; without it those tests skip)
 #   kafka       Apache Kafka's jars, and Java where the machine lacks it
 #   debezium    Kafka Connect and Debezium's MySQL connector
+#   apicurio    a real schema registry, built with Maven
 #   maven       Maven and a JDK where the machine lacks them
 #   python      pytest, the Python clients, ruff and mypy
 #   linters     clang-format, clang-tidy and shellcheck
@@ -194,6 +195,17 @@ group_kafka() {
     once kafka "$(cksum <"$root/scripts/kafka-pom.xml")" copy_jars kafka "$root/scripts/kafka-pom.xml"
 }
 
+build_apicurio() {
+    group_maven
+    rm -rf "$deps/apicurio"
+    cp -r "$root/scripts/apicurio" "$deps/apicurio"
+    quietly mvn --quiet --batch-mode --file "$deps/apicurio/pom.xml" package
+}
+
+group_apicurio() {
+    once apicurio "$(cksum <"$root/scripts/apicurio/pom.xml")" build_apicurio
+}
+
 install_python_packages() {
     local python=python3
     if ! python3 -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
@@ -233,7 +245,7 @@ group_fuzzer() {
 (($# > 0)) || fail "name the groups to install; the top of $0 lists them."
 for group in "$@"; do
     case $group in
-    libraries | kafka | debezium | maven | python | linters | fuzzer) "group_$group" ;;
+    libraries | apicurio | kafka | debezium | maven | python | linters | fuzzer) "group_$group" ;;
     mysql) group_mysql 8.4 ;;
     mysql-*) group_mysql "${group#mysql-}" ;;
     # The "core" packages hold the programs alone: they start no service and create no account.

@@ -192,6 +192,7 @@ struct sink_settings {
     struct text_list topics; /* Empty for all. */
     const char *source_table;
     const char *filter; /* The `where` setting. */
+    const char *filter_where;
     enum sink_mode mode;
     struct text_list key;
     enum duplicate_policy on_duplicate;

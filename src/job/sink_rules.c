@@ -138,6 +138,7 @@ static void name_sink(struct reader *reader, const struct node *node, struct sin
 void rules_sink(struct reader *reader, const struct node *node, void *target) {
     struct sink_settings *sink = target;
     sink->where = reader_where(reader, node);
+    sink->filter_where = sink->filter != NULL ? reader_where(reader, node_find(node, "where")) : NULL;
     rules_exactly_one(reader, node, "table", "sql");
     rules_server(reader, node, &sink->server);
     if (sink->table != NULL && sink->database == NULL) {

@@ -51,8 +51,8 @@ static int compile_body(lua_State *lua) {
     return 0;
 }
 
-static const struct script_expression *compile(struct script *script, const char *where, struct slice source,
-                                               bool is_file, struct error *err) {
+static struct script_expression *compile(struct script *script, const char *where, struct slice source, bool is_file,
+                                         struct error *err) {
     struct script_expression *code = arena_zeroed(&script->lasting, 1, sizeof *code);
     code->where = arena_copy_text(&script->lasting, where);
     code->is_file = is_file;
@@ -63,10 +63,20 @@ static const struct script_expression *compile(struct script *script, const char
 
 const struct script_expression *script_compile(struct script *script, const char *where, const char *expression,
                                                struct error *err) {
-    const struct script_expression *code = compile(script, where, slice_of(expression), false, err);
+    where = where != NULL ? where : "expression";
+    for (const struct script_expression *known = script->last_expression; known != NULL; known = known->earlier) {
+        if (strcmp(known->text, expression) == 0 && strcmp(known->where, where) == 0) {
+            return known;
+        }
+    }
+    struct script_expression *code = compile(script, where, slice_of(expression), false, err);
     if (code == NULL) {
         error_put_after(err, "Write one Lua expression, such as record.total > 0 and record.state ~= \"test\"");
+        return NULL;
     }
+    code->text = arena_copy_text(&script->lasting, expression);
+    code->earlier = script->last_expression;
+    script->last_expression = code;
     return code;
 }
 

@@ -23,7 +23,8 @@ struct script_input {
 struct script *script_create(const struct job *job, struct error *err);
 void script_destroy(struct script *script);
 
-/* `where` opens error messages, as in "job.yaml:12". The result lives as long as the script. */
+/* `where` opens error messages, as in "job.yaml:12". The result lives as long as the script, and asking for the
+ * same one again costs no memory. */
 const struct script_expression *script_compile(struct script *script, const char *where, const char *expression,
                                                struct error *err);
 

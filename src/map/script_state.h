@@ -19,6 +19,8 @@ enum {
 
 /* Compiled Lua, and what it reads of `record`. */
 struct script_expression {
+    const struct script_expression *earlier;
+    const char *text; /* NULL for a file. */
     const char *where;
     bool is_file;
     int function; /* In the registry. It takes its globals, then `record`. */
@@ -32,6 +34,7 @@ struct script {
     lua_State *main; /* NULL until there is Lua. */
     lua_State *thread;
     const struct script_expression *transform;
+    const struct script_expression *last_expression;
     size_t heap_bytes;
     size_t heap_bytes_when_collected;
     bool is_unlimited;

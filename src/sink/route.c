@@ -53,7 +53,7 @@ bool route_init(struct route *route, struct mapping_context mapping, size_t sink
     const struct sink_settings *settings = &mapping.job->sinks[sink];
     route->context = (struct target_context){.mapping = mapping, .sink = sink, .settings = settings};
     if (settings->filter != NULL &&
-        (route->filter = script_compile(mapping.script, settings->where, settings->filter, err)) == NULL) {
+        (route->filter = script_compile(mapping.script, settings->filter_where, settings->filter, err)) == NULL) {
         return false;
     }
     return (check_truncates(mapping.job, settings, err) && (settings->sql == NULL || read_statement(route, err))) ||

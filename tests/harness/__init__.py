@@ -23,6 +23,7 @@ In a script, put tests/ on PYTHONPATH (the Makefile does) and use the classes:
     servers   KafkaCluster and its Brokers, MySQL, MariaDB: start, stop, kill, freeze, thaw, restart
     clients   Kafka (topics, records, groups), Database (queries, URLs, XA branches)
     program   Lockstep (run, spawn), Process (log, signals), write_job
+    schemas   harness.registry: Registry (a stand-in with faults, logins and TLS), Apicurio (a real one)
     network   MySQLProxy (drop, delay, cut or black-hole a statement or its reply), TcpProxy
 
 `scripts/servers.py start` keeps one set of servers running, which pytest then uses instead of starting its own.

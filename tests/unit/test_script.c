@@ -170,6 +170,7 @@ static void where_passes_only_what_is_true(void **state) {
     struct scripting scripting;
     assert_true(scripting_open(&scripting, NULL));
     const struct script_expression *test = script_compile(scripting.script, "job.yaml:3", "record.on", &scripting.err);
+    assert_ptr_equal(script_compile(scripting.script, "job.yaml:3", "record.on", &scripting.err), test);
     static const char *const rows[] = {"{'on':false}", "{'on':null}", "{}", "{'on':true}", "{'on':0}", NULL};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct change change = {.after = rows[i] != NULL ? scripting_parse(&scripting, rows[i]) : NULL};

@@ -36,7 +36,7 @@ static void check_value(const struct value *value) {
     }
 }
 
-static void check_whole(const struct value *value) {
+void decoder_fuzz_check(const struct value *value) {
     if (value != NULL) {
         struct buffer json = {0};
         check_value(value);
@@ -50,9 +50,9 @@ static void check_change(const struct change *change) {
                    change->op == CHANGE_UPDATE;
     INVARIANT(has_row ? change->after != NULL && change->after->kind == VALUE_OBJECT : change->after == NULL);
     INVARIANT(change->before == NULL || change->before->kind == VALUE_OBJECT);
-    check_whole(change->after);
-    check_whole(change->before);
-    check_whole(change->key_names);
+    decoder_fuzz_check(change->after);
+    decoder_fuzz_check(change->before);
+    decoder_fuzz_check(change->key_names);
 }
 
 void decoder_fuzz(const struct format_settings *format, const uint8_t *data, size_t size) {
@@ -80,7 +80,7 @@ void decoder_fuzz(const struct format_settings *format, const uint8_t *data, siz
     INVARIANT(outcomes[0] == outcomes[1]);
     const struct value *key = NULL;
     INVARIANT(decoder_decode_key(decoder, &record, &arena, &key, &err));
-    check_whole(key);
+    decoder_fuzz_check(key);
     decoder_destroy(decoder);
     arena_reset(&arena);
 }

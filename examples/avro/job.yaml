@@ -1,0 +1,11 @@
+# Avro with a decimal, an enum and a timestamp, by a local schema file. With a registry, write `format: avro` and
+# `schema_registry: http://host:8081` under `kafka`.
+name: payments
+kafka:
+  brokers: ${KAFKA_BROKERS}
+  topics: [payments]
+mysql:
+  url: ${MYSQL_URL}
+format: {type: avro, schema_file: payment.avsc}
+sinks:
+  - table: payments
