@@ -191,6 +191,13 @@ static struct slice debezium_name(const struct protobuf_message *message) {
     return (struct slice){0};
 }
 
+/* Debezium's dates, times and bits arrive as these with no name, so only the column can say what they are. */
+static bool may_hide_a_type(const struct protobuf_field *field) {
+    bool is_wrapper = field->message != NULL && field->message->meaning == PROTOBUF_WRAPPER;
+    enum protobuf_type type = is_wrapper ? field->message->fields[0].type : field->type;
+    return type == PROTOBUF_INT32 || type == PROTOBUF_INT64 || type == PROTOBUF_BYTES;
+}
+
 static bool describe_field(struct protobuf_field *field, bool is_debezium, struct arena *arena, struct error *err) {
     const char *sql_type = field->message != NULL ? recognise(field->message, is_debezium) : column_types[field->type];
     if (field->is_repeated) {
@@ -215,7 +222,9 @@ static bool describe_field(struct protobuf_field *field, bool is_debezium, struc
     if (!logical_compile(&connect, arena, &field->logical, err)) {
         return error_prefix(err, "field \"%.*s\"", SLICE_ARGS(field->name));
     }
-    field->logical.sql_type = field->logical.sql_type != NULL ? field->logical.sql_type : sql_type;
+    if (field->logical.sql_type == NULL && !(is_debezium && may_hide_a_type(field))) {
+        field->logical.sql_type = sql_type;
+    }
     return true;
 }
 

@@ -56,6 +56,27 @@ int script_to_sink(lua_State *lua) {
     script_fail(lua, "no sink is named \"%.100s\". The job has: %s", wanted.bytes, buffer_text(names));
 }
 
+/* In a Debezium row, text or a number with no `sql_type` is read as the connector's spelling, such as a decimal in
+ * base64. Where a schema has already been applied, what the script makes or moves means just what it says. */
+static void mark_as_decoded(const struct script *script, const struct value *source, struct value *row) {
+    const struct value *field = source->children.first;
+    while (field != NULL && field->sql_type != NULL) {
+        field = field->next;
+    }
+    if (script->input->change->dialect != DIALECT_DEBEZIUM || field != NULL) {
+        return;
+    }
+    for (struct value *member = row->children.first; member != NULL; member = member->next) {
+        int64_t integer = 0;
+        if (member->sql_type == NULL && member->kind == VALUE_TEXT) {
+            member->sql_type = "longtext";
+        } else if (member->sql_type == NULL && member->kind == VALUE_NUMBER &&
+                   slice_to_integer(member->text, &integer)) {
+            member->sql_type = "bigint";
+        }
+    }
+}
+
 static void collect_record(lua_State *lua, int index, struct transformation *transformation) {
     struct arena *arena = script_of(lua)->arena;
     struct change *change = arena_zeroed(arena, 1, sizeof *change);
@@ -64,13 +85,15 @@ static void collect_record(lua_State *lua, int index, struct transformation *tra
         lua_getiuservalue(lua, index, 1);
         lua_replace(lua, index);
     }
-    change->after = lua_istable(lua, index) ? script_to_value(lua, index, arena) : NULL;
-    if (change->after == NULL || change->after->kind != VALUE_OBJECT) {
+    struct value *row = lua_istable(lua, index) ? script_to_value(lua, index, arena) : NULL;
+    if (row == NULL || row->kind != VALUE_OBJECT) {
         script_fail(lua,
                     "the function returned %s where a record belongs. Return nothing, a table of fields, "
                     "to_sink(name, record), or a list of those",
-                    change->after != NULL ? "a list" : script_type_name(lua, index));
+                    row != NULL ? "a list" : script_type_name(lua, index));
     }
+    mark_as_decoded(script_of(lua), transformation->row, row);
+    change->after = row;
     *transformation->end = change;
     transformation->end = &change->next;
 }

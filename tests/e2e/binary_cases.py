@@ -49,6 +49,13 @@ AVRO_ORDER = record(
     counts={"type": "map", "values": "long"},
     place=["null", "common.Place"],
 )
+AVRO_TABLE = """CREATE TABLE orders (id INT PRIMARY KEY, big BIGINT, narrow FLOAT, wide DOUBLE, flag BOOL, label TEXT,
+    raw BLOB, maybe INT, state ENUM('PAID', 'NEW'), price DECIMAL(40,6), rate DECIMAL(18,2), token CHAR(36), day DATE,
+    clock TIME(6), at DATETIME(6), wall DATETIME(3), states JSON, counts JSON, place JSON) CHARSET utf8mb4"""
+PROTOBUF_TABLE = """CREATE TABLE orders (id INT PRIMARY KEY, i64 BIGINT, u32 INT UNSIGNED, u64 BIGINT UNSIGNED, s32 INT,
+    s64 BIGINT, f32 INT UNSIGNED, f64 BIGINT UNSIGNED, sf32 INT, sf64 BIGINT, narrow FLOAT, wide DOUBLE, flag BOOL,
+    label TEXT, raw BLOB, state TEXT, maybe INT, numbers JSON, names JSON, place JSON, at DATETIME(6), took TIME(6),
+    wrapped BIGINT, extra JSON, card TEXT, voucher INT) CHARSET utf8mb4"""
 
 
 def edgy(rng, bits, signed=True):

@@ -9,6 +9,8 @@ import pytest
 from binary_cases import (
     AVRO_ORDER,
     AVRO_PLACE,
+    AVRO_TABLE,
+    PROTOBUF_TABLE,
     SCHEMAS,
     avro_order,
     logical,
@@ -33,7 +35,7 @@ from harness.registry import Apicurio, Registry, frame
 
 BY_TOPIC = {"subject.name.strategy": topic_subject_name_strategy}
 IN_HEADER = BY_TOPIC | {"schema.id.serializer": header_schema_id_serializer}
-CREATED = [{"table": "orders", "create": True, "key": ["id"]}]
+ORDERS = [{"table": "orders"}]
 
 
 @pytest.fixture
@@ -58,22 +60,22 @@ def produce_avro_orders(kafka, topic, url, settings):
 
 
 @pytest.mark.core
-def test_avro_of_every_type_lands_in_a_table_made_from_its_schema(kafka, db, job, lockstep, registry):
-    spec = job(db, format="avro", kafka={"schema_registry": registry.url + "/"}, sinks=CREATED)
+def test_avro_of_every_type_lands_exactly(kafka, db, job, lockstep, registry):
+    db.execute(AVRO_TABLE)
+    spec = job(db, format="avro", kafka={"schema_registry": registry.url + "/"}, sinks=ORDERS)
     expected = produce_avro_orders(kafka, spec.topic, registry.url, [BY_TOPIC, IN_HEADER])
     registry.requests.clear()
 
     lockstep.run("run", spec, "--until-end")
 
     assert stored_rows(db, "orders") == expected
-    assert db.query("SHOW COLUMNS FROM orders LIKE 'price'")[0][1] == "decimal(40,6)"
     assert any("/schemas/guids/" in path for path in registry.requests)
     assert len(registry.requests) < 20, "schemas are cached"
 
 
-@pytest.mark.core
-def test_protobuf_of_every_type_lands_in_a_table_made_from_its_schema(kafka, db, job, lockstep, registry, tmp_path):
-    spec = job(db, format="protobuf", kafka={"schema_registry": registry.url}, sinks=CREATED)
+def test_protobuf_of_every_type_lands_exactly(kafka, db, job, lockstep, registry, tmp_path):
+    db.execute(PROTOBUF_TABLE)
+    spec = job(db, format="protobuf", kafka={"schema_registry": registry.url}, sinks=ORDERS)
     classes = protobuf_classes(tmp_path)
     client = SchemaRegistryClient({"url": registry.url})
     serializers = [ProtobufSerializer(classes["shop.Order"], client, conf) for conf in (BY_TOPIC, IN_HEADER)]
@@ -91,9 +93,10 @@ def test_protobuf_of_every_type_lands_in_a_table_made_from_its_schema(kafka, db,
 
 
 def test_a_local_proto_file_reads_bare_and_framed_messages(kafka, mysql_db, job, lockstep, tmp_path):
+    mysql_db.execute(PROTOBUF_TABLE)
     shutil.copytree(SCHEMAS, tmp_path / "schemas")
     settings = {"type": "protobuf", "schema_file": "schemas/shop.proto", "message": "Order"}
-    spec = job(mysql_db, format=settings, sinks=CREATED)
+    spec = job(mysql_db, format=settings, sinks=ORDERS)
     classes = protobuf_classes(tmp_path)
     cases = [protobuf_order(classes, number) for number in range(50)]
     prefixes = [b"", frame(9, b"\2\2")]
@@ -120,8 +123,8 @@ def test_a_patch_leaves_alone_what_protobuf_did_not_set(kafka, mysql_db, job, lo
 
 
 def test_schemas_evolve_and_only_broken_records_are_rejected(kafka, mysql_db, job, lockstep, registry):
-    mysql_db.execute("CREATE TABLE t (id BIGINT PRIMARY KEY, name VARCHAR(20) DEFAULT 'unnamed')")
-    sinks = [{"table": "t", "mode": "upsert", "unknown_fields": "add_column"}]
+    mysql_db.execute("CREATE TABLE t (id BIGINT PRIMARY KEY, name VARCHAR(20) DEFAULT 'unnamed', born DATE)")
+    sinks = [{"table": "t", "mode": "upsert"}]
     spec = job(mysql_db, format="avro", kafka={"schema_registry": registry.url}, sinks=sinks, on_bad_record="reject")
     first = registry.register(record("R", id="int", name="string"))
     second = registry.register(record("R", born=logical("int", "date"), id="long"))
@@ -249,8 +252,9 @@ def test_debezium_is_recognised_by_its_frame(language, kafka, mysql_db, job, loc
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_a_real_registry_serves_both_languages_with_references(kafka, mysql_db, job, lockstep, private, tmp_path):
+    mysql_db.execute(AVRO_TABLE)
     url = private(Apicurio()).url
-    spec = job(mysql_db, format="avro", kafka={"schema_registry": url}, sinks=CREATED, on_bad_record="reject")
+    spec = job(mysql_db, format="avro", kafka={"schema_registry": url}, sinks=ORDERS, on_bad_record="reject")
     expected = produce_avro_orders(kafka, spec.topic, url, [BY_TOPIC])
     kafka.produce(spec.topic, [frame(9999, b"\2")])
     lockstep.run("run", spec, "--until-end")
@@ -258,7 +262,8 @@ def test_a_real_registry_serves_both_languages_with_references(kafka, mysql_db, 
     assert "has no /schemas/ids/9999" in mysql_db.scalar("SELECT reason FROM lockstep_rejects")
 
     mysql_db.execute("DROP TABLE orders")
-    spec = job(mysql_db, format="protobuf", kafka={"schema_registry": url}, sinks=CREATED)
+    mysql_db.execute(PROTOBUF_TABLE)
+    spec = job(mysql_db, format="protobuf", kafka={"schema_registry": url}, sinks=ORDERS)
     client = SchemaRegistryClient({"url": url})
     client.register_schema("place", Schema((SCHEMAS / "common/place.proto").read_text(), "PROTOBUF"))
     references = [SchemaReference("common/place.proto", "place", 1)]

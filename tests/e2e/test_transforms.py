@@ -55,7 +55,7 @@ def test_a_transform_routes_exact_values_and_its_errors_name_the_line(kafka, db,
     spun, no_items, no_price = db.column("SELECT reason FROM lockstep_rejects ORDER BY record_offset")
     assert "split.lua:3: the script took more than" in spun
     assert "split.lua:7: " in no_items
-    line = 1 + spec.path.read_text().partition("expr:")[0].count("\n")
+    line = 1 + spec.path.read_text().partition("total:")[0].count("\n")
     assert f"{spec.path.name}:{line}: cannot compute `record.price * record.count`" in no_price
 
 

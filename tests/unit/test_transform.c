@@ -114,6 +114,22 @@ static void typed_values_survive_with_their_column_types(void **state) {
     scripting_close(&scripting);
 }
 
+static void text_made_from_a_typed_debezium_row_is_not_taken_for_base64(void **state) {
+    (void)state;
+    struct scripting scripting;
+    assert_true(scripting_open(&scripting, FUNCTION("return {moved = record.price}")));
+    struct value *row = scripting_parse(&scripting, "{'price':'1234'}");
+    struct change change = {.op = CHANGE_INSERT, .dialect = DIALECT_DEBEZIUM, .after = row};
+    for (int has_schema = 0; has_schema <= 1; has_schema++) {
+        row->children.first->sql_type = has_schema ? "varchar(9)" : NULL;
+        struct change *made = NULL;
+        assert_true(script_transform(scripting.script, &(struct script_input){&scripting.record, &change, NULL},
+                                     &scripting.arena, &made, &scripting.err));
+        assert_int_equal(made->after->children.first->sql_type != NULL, has_schema);
+    }
+    scripting_close(&scripting);
+}
+
 /* Trouble with the key must reach the caller as it is, or an outage could pass for a record without a key. */
 static void pcall_cannot_hide_a_failure_outside_the_script(void **state) {
     (void)state;
@@ -133,6 +149,7 @@ int main(void) {
         cmocka_unit_test(errors_name_their_line),
         cmocka_unit_test(old_rows_are_transformed_like_new_ones),
         cmocka_unit_test(typed_values_survive_with_their_column_types),
+        cmocka_unit_test(text_made_from_a_typed_debezium_row_is_not_taken_for_base64),
         cmocka_unit_test(pcall_cannot_hide_a_failure_outside_the_script),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
