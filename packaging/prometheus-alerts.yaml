@@ -54,7 +54,7 @@ groups:
           description: "The status page and `lockstep rejects list` give the reasons."
 
       - alert: LockstepRetrying
-        expr: sum by (job_id) (increase(lockstep_retries_total[15m])) > 30
+        expr: sum by (job_id) (increase(lockstep_retries_total[5m])) > 10
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -70,6 +70,10 @@ struct client *cluster_client(const struct cluster *cluster) {
     return cluster->client;
 }
 
+const struct kafka_settings *cluster_settings(const struct cluster *cluster) {
+    return cluster->settings;
+}
+
 bool cluster_reads_topic(const struct cluster *cluster, const char *topic) {
     if (cluster->has_pattern) {
         bool is_internal = slice_starts_with(slice_of(topic), SLICE("__"));

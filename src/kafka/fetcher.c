@@ -7,16 +7,20 @@
 #include "base/clock.h"
 #include "kafka/feed.h"
 #include "kafka/history.h"
+#include "kafka/request.h"
 
 enum {
     REFRESH_TIMEOUT_MS = 1000,
-    RETRY_PAUSE_MS = 300,
+    RETRY_PAUSE_MS = 500,
+    PROBE_MS = 8000,
     STRIKES_TO_BELIEVE = 4, /* A complaint that may pass is believed when it comes this often at one position. */
 };
 
 struct strikes {
     int count;
     int64_t offset;
+    bool has_fork; /* Kept, since a later try may hear only that the offset is out of range. */
+    int64_t fork;
 };
 
 struct fetcher {
@@ -71,10 +75,13 @@ static bool is_damage(rd_kafka_resp_err_t code) {
            code == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED || code == RD_KAFKA_RESP_ERR_INVALID_MSG;
 }
 
-static enum history_verdict examine(struct fetcher *fetcher, const struct position *position, rd_kafka_resp_err_t code,
+static enum history_verdict examine(struct fetcher *fetcher, size_t index, rd_kafka_resp_err_t code,
                                     const char *complaint, struct error *err) {
+    const struct position *position = &fetcher->feed.positions.items[index];
+    struct strikes *strikes = &fetcher->strikes[index];
     if (code == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET || code == RD_KAFKA_RESP_ERR__LOG_TRUNCATION) {
-        return history_examine(fetcher->cluster, position, complaint, err);
+        strikes->has_fork = history_find_fork(complaint, &strikes->fork) || strikes->has_fork;
+        return history_examine(fetcher->cluster, position, strikes->has_fork ? &strikes->fork : NULL, err);
     }
     if (is_damage(code)) {
         error_fill(err, ERROR_DECISION,
@@ -101,12 +108,13 @@ static enum fetch_kind handle_complaint(struct fetcher *fetcher, size_t index, r
     log_debug("Kafka: %s[%d] at offset %lld: %s", position->topic, position->partition,
               (long long)position->next_offset, complaint);
     feed_stop(&fetcher->feed);
-    enum history_verdict verdict = examine(fetcher, position, code, complaint, err);
+    if (strikes->offset != position->next_offset) {
+        *strikes = (struct strikes){.offset = position->next_offset};
+    }
+    enum history_verdict verdict = examine(fetcher, index, code, complaint, err);
     free(complaint);
 
-    bool is_repeat = verdict == HISTORY_SUSPECT && strikes->offset == position->next_offset;
-    strikes->count = (is_repeat ? strikes->count : 0) + (verdict == HISTORY_SUSPECT);
-    strikes->offset = position->next_offset;
+    strikes->count = verdict == HISTORY_SUSPECT ? strikes->count + 1 : 0;
     if (verdict == HISTORY_FAILED || strikes->count >= STRIKES_TO_BELIEVE) {
         return FETCH_FAILED;
     }
@@ -201,4 +209,19 @@ enum fetch_kind fetcher_next(struct fetcher *fetcher, int timeout_ms, struct fet
         break;
     }
     return FETCH_FAILED;
+}
+
+/* Only reading shows where a truncated log forks. Silence means an offset inside a transaction that is still open. */
+bool cluster_check_history(struct cluster *cluster, const struct position *position, struct error *err) {
+    struct position copy = *position;
+    struct fetcher *fetcher = fetcher_create(cluster_settings(cluster), cluster, err);
+    bool is_assigned = fetcher != NULL && fetcher_assign(fetcher, &(struct positions){&copy, 1, 1}, err);
+    enum fetch_kind kind = is_assigned ? FETCH_NOTHING : FETCH_FAILED;
+    for (int64_t deadline_ms = clock_steady_ms() + PROBE_MS;
+         kind == FETCH_NOTHING && clock_steady_ms() < deadline_ms;) {
+        struct fetch fetch;
+        kind = fetcher_next(fetcher, RETRY_PAUSE_MS, &fetch, err);
+    }
+    fetcher_destroy(fetcher);
+    return kind != FETCH_FAILED;
 }

@@ -2,16 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-
-enum {
-    DOUBTS = 6,
-    DOUBT_PAUSE_MS = 500
-};
-
-/* Where the leader's log parts from the one that was read; -1 if it does not know our epoch. The library gives the
- * number only in its text. */
-static bool has_diverged(const char *complaint, int64_t *offset) {
+/* The library gives the number only in its text. */
+bool history_find_fork(const char *complaint, int64_t *offset) {
     static const char marker[] = "broker end offset is ";
     const char *found = strstr(complaint, marker);
     if (found != NULL) {
@@ -33,7 +25,7 @@ static bool ask_bounds(struct cluster *cluster, const struct position *position,
     return ok;
 }
 
-enum history_verdict history_examine(struct cluster *cluster, const struct position *position, const char *complaint,
+enum history_verdict history_examine(struct cluster *cluster, const struct position *position, const int64_t *fork,
                                      struct error *err) {
     int64_t first = 0;
     int64_t end = 0;
@@ -48,8 +40,8 @@ enum history_verdict history_examine(struct cluster *cluster, const struct posit
                    position->topic, position->partition, next, (long long)first - 1, (long long)first);
         return HISTORY_FAILED;
     }
-    int64_t kept = end;
-    if (has_diverged(complaint, &kept) && kept < 0 && next <= end) {
+    int64_t kept = fork != NULL ? *fork : end;
+    if (kept < 0 && next <= end) {
         error_fill(err, ERROR_DECISION,
                    "%s[%d]: the log was truncated or replaced somewhere below offset %lld: its leader does not know "
                    "epoch %d, in which the last record was read. Choose where to go on with `lockstep offsets set`",
@@ -67,13 +59,4 @@ enum history_verdict history_examine(struct cluster *cluster, const struct posit
         "offset %lld reads all that is new",
         position->topic, position->partition, (long long)kept, next - 1, (long long)kept);
     return HISTORY_SUSPECT;
-}
-
-bool cluster_check_history(struct cluster *cluster, const struct position *position, struct error *err) {
-    enum history_verdict verdict = history_examine(cluster, position, "", err);
-    for (int doubts = 1; verdict == HISTORY_SUSPECT && doubts < DOUBTS; doubts++) {
-        clock_sleep_ms(DOUBT_PAUSE_MS);
-        verdict = history_examine(cluster, position, "", err);
-    }
-    return verdict == HISTORY_INTACT;
 }

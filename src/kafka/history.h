@@ -10,8 +10,12 @@ enum history_verdict {
     HISTORY_FAILED,  /* `err` says what is certainly lost, or why the brokers could not be asked. */
 };
 
-/* `complaint` is librdkafka's text for a refused offset. */
-enum history_verdict history_examine(struct cluster *cluster, const struct position *position, const char *complaint,
+/* Whether librdkafka's complaint says where the leader's log parts from the one that was read. The offset is -1 if the
+ * leader does not know our epoch. */
+bool history_find_fork(const char *complaint, int64_t *offset);
+
+/* `fork` is that offset, or NULL without one. */
+enum history_verdict history_examine(struct cluster *cluster, const struct position *position, const int64_t *fork,
                                      struct error *err);
 
 #endif

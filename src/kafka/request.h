@@ -25,5 +25,6 @@ rd_kafka_event_t *request_finish(struct request *request, const char *action, st
 /* For the other files of this folder that ask through a cluster. */
 struct cluster;
 struct client *cluster_client(const struct cluster *cluster);
+const struct kafka_settings *cluster_settings(const struct cluster *cluster);
 
 #endif

@@ -1,0 +1,249 @@
+"""What a running job says about itself over HTTP, and what `status` says with the job running or not."""
+
+import contextlib
+import html
+import json
+import os
+import pty
+import re
+import select
+import signal
+import socket
+import subprocess
+import urllib.error
+import urllib.request
+
+import pytest
+import yaml
+
+from harness import ROOT, TcpProxy, free_port, install
+from harness.system import launch
+
+MARKUP = "<img src=x onerror=alert(1)>"
+_SAMPLE = re.compile(r'(\w+)\{((?:\w+="(?:[^"\\\n]|\\.)*",?)+)\} (\S+)')
+
+
+def numbers(first, end):
+    return [{"n": n} for n in range(first, end)]
+
+
+class Served:
+    """A worker with its HTTP server on a free port."""
+
+    def __init__(self, lockstep, spec):
+        spec.update(http=0)
+        self.worker = lockstep.spawn("run", spec)
+        self.port = int(self.worker.wait_for_log(r"http://127\.0\.0\.1:(\d+)/")[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def get(self, path, method="GET"):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            response = opener.open(urllib.request.Request(self.url + path, method=method), timeout=60)
+        except urllib.error.HTTPError as refusal:
+            response = refusal
+        with response:
+            return response.status, response.read().decode()
+
+    def status_when(self, condition):
+        return self.worker.wait_until(lambda: condition(status := json.loads(self.get("/status")[1])) and status)
+
+    def metrics(self):
+        """Each sample by its name and its labels other than job_id. Every line must be well-formed."""
+        samples, family = {}, None
+        for line in self.get("/metrics")[1].splitlines():
+            if line.startswith("#"):
+                family = line.split()[2]
+                continue
+            name, labels, value = _SAMPLE.fullmatch(line).groups()
+            assert name.startswith(family)
+            samples[(name, *re.findall(r'="(.*?)"', labels)[1:])] = float(value)
+        return samples
+
+
+@pytest.fixture
+def spec(kafka, mysql_db, job):
+    mysql_db.execute("CREATE TABLE t (n INT, size ENUM('s', 'm'), day DATE, CHECK (n < 1000000))")
+    written = job(mysql_db, sinks=[{"table": "t"}], checkpoint={"interval": "100ms"}, on_bad_record="reject")
+    kafka.create_topic(written.topic, 2)
+    return written
+
+
+@pytest.mark.core
+def test_metrics_and_status_follow_the_job_through_an_outage(kafka, mysql_db, private, spec, lockstep):
+    link = private(TcpProxy(mysql_db.port))
+    spec.update(mysql={"url": mysql_db.url_for(port=link.port)})
+    kafka.produce(spec.topic, [*numbers(0, 9), "broken"])
+    served = Served(lockstep, spec)
+    status = served.status_when(lambda s: s["totals"]["records"] == 10 and s["lag"] == 0 and s["checkpoints"])
+    assert (status["name"], status["state"], status["commit"]) == (spec.name, "running", "atomic")
+    assert [(p["partition"], p["next_offset"], p["end_offset"]) for p in status["partitions"]] == [(0, 5, 5), (1, 5, 5)]
+    assert served.get("/readyz") == (200, "running\n")
+    metrics = served.metrics()
+    assert [metrics[(f"lockstep_{name}_total",)] for name in ("records", "rows", "rejects")] == [10, 9, 1]
+    assert metrics["lockstep_checkpoint_duration_seconds_bucket", "+Inf"] >= 1
+    assert metrics["lockstep_partition_owned", spec.topic, "1"] == 1
+
+    link.refuse()
+    link.cut()
+    kafka.produce(spec.topic, numbers(10, 14))
+    status = served.status_when(lambda s: s["state"] == "waiting" and s["lag"] == 4 and s["lag_seconds"] > 0)
+    assert status["waiting_for"]
+    assert mysql_db.password not in json.dumps(status)
+    assert served.get("/healthz")[0] == 200
+    assert served.get("/readyz")[0] == 503
+    metrics = served.metrics()
+    assert metrics["lockstep_state", "waiting"] == 1
+    assert metrics["lockstep_lag_records", spec.topic, "0"] == 2
+
+    link.heal()
+    served.status_when(lambda s: s["state"] == "running" and s["lag"] == 0 and s["totals"]["records"] == 14)
+    metrics = served.metrics()
+    assert metrics[("lockstep_retries_total",)] >= 1
+    assert metrics["lockstep_lag_seconds", spec.topic, "0"] == 0
+
+    names = {name for name, *_ in metrics}
+    manual = (ROOT / "docs/monitoring.md").read_text()
+    assert {re.sub("_(bucket|sum|count)$", "", name) for name in names} == set(re.findall(r"lockstep_\w+", manual))
+    for rule in yaml.safe_load((ROOT / "packaging/prometheus-alerts.yaml").read_text())["groups"][0]["rules"]:
+        assert set(re.findall(r"lockstep_\w+", rule["expr"])) <= names
+        assert f"`{rule['alert']}`" in manual
+    served.worker.stop()
+
+
+def test_slow_and_wrong_clients_hold_up_neither_the_job_nor_each_other(kafka, mysql_db, spec, lockstep):
+    served = Served(lockstep, spec)
+    with contextlib.ExitStack() as stack:
+        for request in [b"", b"GET /status HTT", b"GET /page.js HTTP/1.1\r\nHost: a\r\n\r\n" * 200, b"\0" * 20000] * 10:
+            client = stack.enter_context(socket.socket())
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+            client.connect(("127.0.0.1", served.port))
+            with contextlib.suppress(ConnectionError):
+                client.sendall(request)  # And it never reads.
+        kafka.produce(spec.topic, numbers(0, 100))
+        served.status_when(lambda status: status["totals"]["rows"] == 100)
+        assert mysql_db.count("t") == 100
+        assert served.get("/nothing")[0] == 404
+        assert served.get("/status", "POST")[0] == 405
+        assert served.get("/", "HEAD") == (200, "")
+
+        spec.update(http=served.port)
+        assert "cannot listen" in lockstep.run("run", spec, expect=2).log
+        served.worker.stop()
+
+
+def render(url, folder):
+    """The page's DOM once its script has run. The browser can resolve no name, so it stays on loopback."""
+    install("browser")
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-proxy-server"]
+    flags += ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    flags += [f"--user-data-dir={folder}", "--enable-logging=stderr", "--virtual-time-budget=1500", "--dump-dom"]
+    browser = launch(["chromium", *flags, url], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    dom, log = (output.decode() for output in browser.communicate(timeout=120))
+    assert "CONSOLE" not in log, log  # A script error, or something that the page's policy refused.
+    return dom
+
+
+def test_the_page_shows_the_job_and_none_of_its_data(kafka, spec, lockstep, tmp_path):
+    spec.update(sinks=[{"table": "t", "unknown_fields": "error"}])
+    secret = f"private{MARKUP}'\""
+    bad = [{"n": secret}, {"size": secret}, {"day": secret}, {"n": 98765432109876}, {"n": 7654321}, secret, {MARKUP: 1}]
+    kafka.produce(spec.topic, [*numbers(0, 1500), *bad])
+    served = Served(lockstep, spec)
+    served.status_when(lambda status: status["totals"]["rejects"] == len(bad) and status["lag"] == 0)
+    served.worker.wait_until(lambda: json.loads(served.get("/trend")[1])[-1]["lag"] == 0)
+
+    dom = render(served.url, tmp_path / "browser")
+
+    def part(name):
+        return re.search(rf'<(\w+) id="{name}".*?>(.*?)</\1>', dom, re.DOTALL)[2]
+
+    assert [part(name) for name in ("name", "state", "records", "lag", "bad")] == [
+        spec.name,
+        "running",
+        "1,507",
+        "0",
+        "7",
+    ]
+    assert f"{spec.topic}[1]" in part("partitions")
+    assert "writer" in part("partitions")
+    assert " ms<" in part("checkpoints") or " s<" in part("checkpoints")
+    assert all('class="line" d="M' in part(f"{chart}-chart") for chart in ("rate", "lag"))
+    assert html.escape(MARKUP) in part("reasons")  # As a field's name.
+    assert "<img" not in dom
+    for shown in (dom, served.get("/status")[1], served.get("/metrics")[1]):
+        assert not re.search("private|98765432109876|7654321", shown)
+
+
+def test_status_before_during_and_after_a_run(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (n INT)")
+    spec = job(db, sinks=[{"table": "t"}], checkpoint={"interval": "100ms"}, on_bad_record="reject")
+    kafka.produce(kafka.create_topic(spec.topic, 2), [*numbers(0, 9), "broken"])
+
+    def status():
+        return lockstep.run("status", spec, "--json").json()
+
+    def places(seen):
+        return [(p["owner"], p["owner_alive"], p["next_offset"], p["lag"]) for p in seen["partitions"]]
+
+    seen = status()
+    assert (seen["state"], seen["last_checkpoint"], places(seen)) == ("new", None, [(None, False, None, None)] * 2)
+    assert db.tables() == ["t"]
+
+    worker = lockstep.spawn("run", spec)
+    name = f"{socket.gethostname()}:{worker.pid}"
+    seen = worker.wait_until(lambda: (seen := status())["lag"] == 0 and seen)
+    assert (seen["state"], seen["rejects"], places(seen)) == ("running", 1, [(name, True, 5, 0)] * 2)
+    assert [each["worker"] for each in seen["workers"]] == [name]
+    assert seen["last_checkpoint"]["id"] == db.scalar("SELECT MAX(id) FROM lockstep_checkpoints")
+
+    worker.kill()
+    kafka.produce(spec.topic, numbers(10, 16))
+    seen = status()
+    assert (seen["state"], seen["lag"], places(seen)) == ("crashed", 6, [(name, False, 5, 3)] * 2)
+
+    kafka.delete_records(spec.topic, before=7)
+    lockstep.run("run", spec, expect=4)
+    text = lockstep.run("status", spec).stdout
+    assert f"{spec.name}: not running (failed)" in text
+    assert "with exit 4" in text
+    assert re.search(r"Warning .*\[0\]: offsets 5 to 6 are deleted", text)
+
+
+@pytest.mark.faults
+def test_status_counts_branches_in_doubt_even_without_kafka(kafka, mysql_db, spec, lockstep):
+    spec.update(checkpoint={"commit": "xa"}, mysql={"writers": 1})
+    kafka.produce(spec.topic, numbers(0, 4))
+    lockstep.run("run", spec, env={"LOCKSTEP_FAULT": "crash:after-prepare"}, expect=-signal.SIGKILL)
+    spec.update(kafka={"brokers": f"127.0.0.1:{free_port()}"})
+    seen = lockstep.run("status", spec, "--json").json()
+    assert (seen["branches_in_doubt"], seen["lag"]) == (1, None)
+    assert [p["next_offset"] for p in seen["partitions"]] == [0, 0]
+    assert "the lag is not known" in seen["warnings"][0]
+    assert len(mysql_db.xa_recover()) == 1
+
+
+def test_watch_redraws_a_terminal_and_prints_lines_elsewhere(kafka, spec, lockstep):
+    lines = lockstep.spawn("status", spec, "--watch", "--json")
+    ours, theirs = pty.openpty()
+    screen = launch([str(lockstep.binary), "status", str(spec.path), "--watch"], stdout=theirs, env=lockstep.env)
+    shown = bytearray()
+
+    def shows(pattern):
+        while select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 65536))
+        return re.search(pattern, shown, re.DOTALL)
+
+    try:
+        lines.wait_until(lambda: shows(b"never run") and lines.stdout)
+        kafka.produce(spec.topic, numbers(0, 4))
+        lockstep.run("run", spec, "--until-end")
+        lines.wait_until(lambda: shows(rb"\x1b\[H[^\n]*finished.*Records a second") and "finished" in lines.stdout)
+    finally:
+        screen.send_signal(signal.SIGINT)
+        assert screen.wait(60) == 0
+        os.close(ours)
+        os.close(theirs)
+    lines.stop()
+    states = [json.loads(line)["state"] for line in lines.stdout.splitlines()]
+    assert (states[0], states[-1]) == ("new", "finished")
