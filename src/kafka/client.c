@@ -9,7 +9,7 @@
 
 enum {
     REFUSAL_FRESH_MS = 3000,
-    DESTROY_WAIT_S = 1,
+    DESTROY_WAIT_S = 2,
     SYSLOG_WARNING = 4,
     SYSLOG_INFO = 6
 };

@@ -11,7 +11,7 @@ struct client;
 struct client *client_create(const struct kafka_settings *settings, enum client_role role, const char *instance_id,
                              struct error *err);
 
-/* Returns within a second. A handle that is stuck, as in a name lookup, is left to end by itself. */
+/* Returns within two seconds. A handle that is stuck, as in a name lookup, is left to end by itself. */
 void client_destroy(struct client *client);
 
 rd_kafka_t *client_handle(const struct client *client);
