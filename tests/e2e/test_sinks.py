@@ -199,6 +199,33 @@ def test_load_data_is_used_only_where_it_is_exact(kafka, private, job, lockstep)
     assert db.column("SELECT record_offset FROM lockstep_rejects ORDER BY 1") == [3000, 3001]
 
 
+def test_a_row_past_the_packet_limit_is_refused_even_if_overwritten(db, run_cases):
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, s LONGTEXT)")
+    records = [{"id": i % 50, "s": "x" * (200_000 if i == 7 else 3000)} for i in range(100)]
+    limit = db.scalar("SELECT @@GLOBAL.max_allowed_packet")
+    db.execute("SET GLOBAL max_allowed_packet = 65536")
+    try:
+        refused = run_cases({"t": ([{"table": "t", "mode": "upsert"}], records)})
+    finally:
+        db.execute(f"SET GLOBAL max_allowed_packet = {limit}")
+    assert list(refused) == [("t", 7)]
+    assert "max_allowed_packet" in refused["t", 7]
+    assert db.count("t", "LENGTH(s) = 3000") == 50
+
+
+def test_rows_of_one_key_are_merged(db, run_cases):
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)")
+    records = [{"id": i % 3, "ab"[i % 2]: i} for i in range(3000)]
+
+    def writes():
+        return int(db.query("SHOW GLOBAL STATUS LIKE 'Handler_update'")[0][1])
+
+    before = writes()
+    run_cases({"t": ([{"table": "t", "mode": "patch"}], records)})
+    assert writes() - before < 300
+    assert db.query("SELECT * FROM t ORDER BY id") == [(0, 2994, 2997), (1, 2998, 2995), (2, 2996, 2999)]
+
+
 def test_a_refused_record_stops_the_job_after_those_before_it(kafka, db, job, lockstep):
     db.execute("CREATE TABLE t (id INT PRIMARY KEY)")
     spec = job(db, sinks=[{"table": "t"}])
