@@ -15,8 +15,9 @@ SEED = int(os.environ.get("LOCKSTEP_SEED", "1"))
 COUNT = 220
 
 NUMBERS = list(range(1, 25))
-ASCII = ["a", "A", "a ", "b", "B", "a-b", "ab", "Ab", "c"]
-ACCENTED = ["e", "E", "é", "É", "f", "茶", "ß", "ss"]
+# Only a key's last records show in the result, so there are many keys, each with spellings that a collation equates.
+ASCII = [f"{n}{text}" for n in range(12) for text in ("a", "A", "a ", "-a")]
+ACCENTED = [f"{n}{text}" for n in range(20) for text in ("e", "É", "é")] + ["茶", "ß", "ss"]
 VALUES = "a INT, b INT NOT NULL DEFAULT 7, s VARCHAR(9) DEFAULT 'none'"
 PLAIN = f"id INT PRIMARY KEY, {VALUES}"
 TEXT = f"id VARCHAR(9) PRIMARY KEY, {VALUES}"
@@ -72,7 +73,7 @@ TRIGGERED = [Scenario([Sink("watched", PLAIN, UPSERT, kind="x"), Sink("also_watc
 TRIGGERS = ["CREATE TABLE audit (n INT AUTO_INCREMENT PRIMARY KEY, what VARCHAR(40))"] + [
     f"""CREATE TRIGGER {table}_{event} AFTER {event} ON {table} FOR EACH ROW BEGIN
         IF {row}.a = 13 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'unlucky'; END IF;
-        IF {differs} THEN INSERT INTO audit (what) VALUES (CONCAT_WS(' ', '{table} {event}', {row}.id, {row}.a)); END IF;
+        IF {differs} THEN INSERT INTO audit SET what = CONCAT_WS(' ', '{table} {event}', {row}.id, {row}.a); END IF;
     END"""
     for table in ("watched", "also_watched")
     for event, row, differs in [("INSERT", "NEW", 1), ("UPDATE", "NEW", "NOT OLD.a <=> NEW.a"), ("DELETE", "OLD", 1)]
