@@ -127,7 +127,7 @@ static int listen_at(const struct job *job, struct error *err) {
     snprintf(port, sizeof port, "%lld", (long long)job->http_port);
     struct addrinfo *found = NULL;
     int code = getaddrinfo(job->http_host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (code != 0) {
+    if (code != 0 || found == NULL) {
         error_fill(err, ERROR_SETUP, "http: cannot find %s: %s. Use an address of this machine", job->http_host,
                    gai_strerror(code));
         return -1;

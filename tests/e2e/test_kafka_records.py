@@ -118,7 +118,9 @@ def test_a_slow_job_serves_every_partition_before_the_first_is_drained(kafka, my
     lockstep.run("generate", "--brokers", kafka.bootstrap, "--topic", spec.topic, "--count", 3 * each, "--rate", 0)
     worker = lockstep.spawn("run", spec)
     worker.wait_until(lambda: "lockstep_offsets" in mysql_db.tables())
-    offsets = worker.wait_until(lambda: len(o := stored_offsets(mysql_db, spec)) == 3 and min(o.values()) > 0 and o)
+    offsets = worker.wait_until(
+        lambda: len(o := stored_offsets(mysql_db, spec)) == 3 and min(o.values()) > 10_000 and o
+    )
     assert max(offsets.values()) < each
     worker.stop()
     counts = mysql_db.query("SELECT p, COUNT(*), COUNT(DISTINCT n), MAX(n) + 1 FROM slow GROUP BY p ORDER BY p")
