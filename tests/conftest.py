@@ -11,6 +11,7 @@ import pytest
 
 import harness
 from harness import Database, Kafka, KafkaCluster, Lockstep, MariaDB, MySQL, MySQLProxy, Unavailable, standing
+from harness.delivery import Numbers
 from harness.program import VARIANTS
 
 _KAFKA_PORT = "lockstep_kafka_port"
@@ -136,6 +137,12 @@ def lockstep(pytestconfig, tmp_path, cleanup):
     """The program that --variant chose, run in tmp_path. It takes `cleanup` so that it is killed before that."""
     with Lockstep(pytestconfig.getoption("variant"), cwd=tmp_path) as program:
         yield program
+
+
+@pytest.fixture
+def numbers(kafka, job, lockstep):
+    """A job that moves numbered records into tables with no key: numbers(db, other_db, commit="xa", partitions=4)."""
+    return lambda *targets, commit, **settings: Numbers(kafka, job, lockstep, list(targets), commit, **settings)
 
 
 @pytest.fixture

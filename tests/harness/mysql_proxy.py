@@ -38,6 +38,7 @@ class Rule:
         self.at = at
         self.seconds = seconds
         self.fired = 0
+        self.link: Link | None = None  # The connection that it struck last.
         self.released = threading.Event()
         self._skip = skip
         self._remaining = times
@@ -111,6 +112,7 @@ class _MySQLLink(Link):
             self.cut()
         elif rule.action == "black_hole":
             self.silent = True
+        rule.link = self
         rule.fired += 1
         if rule.action == "delay":
             rule.released.wait(rule.seconds)
@@ -176,7 +178,7 @@ class MySQLProxy(TcpProxy):
         """
         rule = Rule(pattern, action, at, seconds, skip, times)
         with self._rules_lock:
-            self._rules.append(rule)
+            self._rules = [*(other for other in self._rules if not other.released.is_set()), rule]
         return rule
 
     def rule_for(self, statement: str) -> Rule | None:

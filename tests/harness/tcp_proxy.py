@@ -9,6 +9,13 @@ from typing import Self
 from .system import HOST, free_port
 
 
+def client_port(client: socket.socket) -> int:
+    try:
+        return int(client.getpeername()[1])
+    except OSError:  # It has gone already.
+        return 0
+
+
 class Link:
     """One client's connection, with a thread for each direction."""
 
@@ -16,6 +23,7 @@ class Link:
         self.proxy = proxy
         self.client = client
         self.server = server
+        self.client_port = client_port(client)
         self.silent = False  # Nothing passes any more, not even the news that one end has closed.
         self._last_receiver: socket.socket | None = None
 
@@ -37,6 +45,11 @@ class Link:
         for end in (self.client, self.server):
             with contextlib.suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)
+
+    def hang_up_on_client(self) -> None:
+        """The client loses its connection. While a request is held, the server does not learn of that."""
+        with contextlib.suppress(OSError):
+            self.client.shutdown(socket.SHUT_RDWR)
 
     def _pump(self, source: socket.socket) -> None:
         with contextlib.suppress(OSError):

@@ -1,0 +1,39 @@
+"""With a safeguard turned off, the checks that the other tests rely on must fail."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from harness import ROOT
+from harness.delivery import KILLED, outlive_a_frozen_worker
+
+pytestmark = pytest.mark.faults
+
+
+@pytest.mark.parametrize(("commit", "flavour"), [("atomic", "mysql"), ("xa", "mariadb")])
+def test_without_the_fence_a_stale_worker_doubles_rows(numbers, new_db, commit, flavour):
+    feed = numbers(new_db(flavour), commit=commit)
+    outlive_a_frozen_worker(feed, "before-begin", safeguard_off="fence")
+    with pytest.raises(AssertionError, match=r"\(lost, extra\) rows : \[\(0, [1-9]"):
+        feed.assert_exact()
+
+
+def test_with_offsets_committed_apart_a_crash_doubles_rows(numbers, db):
+    feed = numbers(db, commit="atomic")
+    feed.send(100)
+    feed.run("disable:atomicity,crash:after-commit", expect=KILLED)
+    feed.run("disable:atomicity")
+    with pytest.raises(AssertionError, match=r"\(lost, extra\) rows : \[\(0, [1-9]"):
+        feed.assert_exact()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(("safeguard", "mode"), [("atomicity", "atomic"), ("fence", "xa")])
+def test_the_chaos_run_notices(lockstep, safeguard, mode):
+    options = f"--disable {safeguard} --mode {mode} --server mysql --faults 120 --records 60000 --seed 1".split()
+    command = [sys.executable, ROOT / "tests/chaos/run.py", *options, "--variant", lockstep.variant]
+    chaos = subprocess.run(command, env={**os.environ, "PYTHONPATH": ROOT / "tests"}, capture_output=True, text=True)
+    assert chaos.returncode == 1 and "FAILED after" in chaos.stdout, chaos.stdout + chaos.stderr

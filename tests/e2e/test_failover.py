@@ -1,0 +1,118 @@
+"""Failover and restore: only the offsets of the server that takes writes count, and xa notices a split."""
+
+import pytest
+
+from harness import MariaDB, MySQL
+from harness.delivery import COMMITS, through
+
+
+def dump(db):
+    tables = {name: db.query(f"SHOW CREATE TABLE {name}")[0][1] for name in db.tables()}
+    return [(name, definition, db.query(f"SELECT * FROM {name}")) for name, definition in tables.items()]
+
+
+def restore(db, backup):
+    for name in db.tables():
+        db.execute(f"DROP TABLE {name}")
+    for name, definition, rows in backup:
+        db.execute(definition)
+        if rows:
+            db.execute_many(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(rows[0]))})", rows)
+
+
+def back_up_while_running(feed, worker, db):
+    """While no record is on its way, so the copy is consistent."""
+    feed.flow(worker, 100)
+    worker.wait_until(lambda: not db.xa_recover())
+    return dump(db)
+
+
+@pytest.mark.parametrize(
+    ("server_type", "commit", "route"),
+    [
+        (MariaDB, "atomic", "hosts"),
+        (MariaDB, "xa", "address"),
+        pytest.param(MySQL, "atomic", "address", marks=pytest.mark.slow),
+        pytest.param(MySQL, "xa", "hosts", marks=pytest.mark.slow),
+    ],
+)
+def test_the_job_follows_a_successor_that_is_a_checkpoint_behind(
+    numbers, private, new_db, proxy, server_type, commit, route
+):
+    successor = new_db(server_type.flavour)
+    primary = private(server_type()).database(successor.name)
+    primary.execute(f"ALTER USER {primary.account} IDENTIFIED BY '{successor.password}'")
+    primary.password, link = successor.password, proxy(primary)
+    hosts = f":{primary.port},{successor.host}:{successor.port}/"
+    url = through(link, primary) if route == "address" else primary.url.replace(f":{primary.port}/", hosts)
+    feed = numbers(primary, commit=commit, partitions=2, url=url)
+    worker = feed.start()
+    restore(successor, back_up_while_running(feed, worker, primary))
+    feed.flow(worker, 100)
+
+    link.switch(successor.port, cut=False)  # The old sessions stay open, on a server that takes no more writes.
+    primary.execute("SET GLOBAL read_only = ON")
+    feed.targets = [successor]
+    feed.flow(worker, 100)
+    worker.stop()
+    feed.assert_exact()
+    assert primary.count("t") == 200
+
+
+@COMMITS
+def test_one_server_restored_as_a_whole_replays_what_the_backup_lacks(numbers, db, proxy, commit):
+    link = proxy(db)
+    feed = numbers(db, commit=commit, partitions=2, url=through(link, db))
+    worker = feed.start()
+    backup = back_up_while_running(feed, worker, db)
+    feed.flow(worker, 100)
+
+    link.refuse()
+    feed.await_no_sessions()
+    restore(db, backup)
+    link.heal()
+    feed.flow(worker, 100)
+    worker.stop()
+    feed.assert_exact("after a restore under a running job")
+
+    restore(db, backup)
+    assert " 200 records" in feed.run().stdout
+    feed.assert_exact("after a restore while the job was stopped")
+
+
+@pytest.mark.parametrize(
+    ("restored", "words"), [("target", "a decided branch is missing"), ("store", "which the store does not know")]
+)
+def test_xa_stops_when_a_restore_puts_target_and_store_out_of_step(
+    numbers, mysql_db, mariadb_db, proxy, restored, words
+):
+    target, store = (mysql_db, mariadb_db) if restored == "target" else (mariadb_db, mysql_db)
+    link = proxy(mysql_db)
+    urls = {mysql_db: through(link, mysql_db), mariadb_db: mariadb_db.url}
+    feed = numbers(target, commit="xa", url=urls[target], checkpoint={"url": urls[store]})
+    worker = feed.start()
+    old = back_up_while_running(feed, worker, mysql_db)
+    feed.flow(worker, 100)
+    worker.stop()
+    feed.send(100)
+    feed.run()
+    feed.run()  # By now the first run's term has been cleared away.
+    current = dump(mysql_db)
+
+    restore(mysql_db, old)
+    rows = target.count("t")
+    feed.send()
+    for _ in range(2):
+        assert "out of step with the checkpoint store" in feed.run(expect=4).log
+    assert target.count("t") == rows
+
+    restore(mysql_db, current)
+    worker = feed.start()
+    recent = back_up_while_running(feed, worker, mysql_db)
+    feed.flow(worker, 100)
+    feed.assert_exact("once the right backup was restored")
+    link.refuse()
+    restore(mysql_db, recent)
+    link.heal()
+    worker.wait(4)
+    assert words in worker.log
