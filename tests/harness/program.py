@@ -22,7 +22,7 @@ _CRASHES = {-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT, -signal.SIGILL, -s
 _SANITIZERS = {
     "ASAN_OPTIONS": "exitcode=66:detect_stack_use_after_return=1",
     "UBSAN_OPTIONS": "exitcode=66:print_stacktrace=1",
-    "TSAN_OPTIONS": "exitcode=66:second_deadlock_stack=1",
+    "TSAN_OPTIONS": f"exitcode=66:second_deadlock_stack=1:suppressions={ROOT}/tests/harness/tsan.supp",
 }
 
 
