@@ -204,10 +204,11 @@ class Copier {
         if (labels == nullptr) {
             labels = allocate<protobuf_label>(source->value_count());
             for (int i = 0; i < source->value_count(); i++) {
-                labels[i] = {source->value(i)->number(), copy_text(source->value(i)->name())};
+                int number = source->value(i)->number(); /* Aliases all take the first name. */
+                labels[i] = {number, copy_text(source->FindValueByNumber(number)->name())};
             }
-            std::stable_sort(labels, labels + source->value_count(),
-                             [](const auto &left, const auto &right) { return left.number < right.number; });
+            std::sort(labels, labels + source->value_count(),
+                      [](const auto &left, const auto &right) { return left.number < right.number; });
         }
         return labels;
     }

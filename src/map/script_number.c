@@ -187,6 +187,7 @@ static bool check_decimal(lua_State *lua, int index, struct decimal *decimal) {
     }
     if (!script_to_decimal(lua, index, decimal)) {
         luaL_argerror(lua, index, lua_pushfstring(lua, "finite number expected, got %s", script_type_name(lua, index)));
+        return false;
     }
     return true;
 }

@@ -35,7 +35,8 @@ def test_a_transform_routes_exact_values_and_its_errors_name_the_line(kafka, db,
     spec = job(db, transform="split.lua", on_bad_record="reject", sinks=[{"table": "orders"}, items])
     values = [
         '{"id": 18446744073709551615, "password": "pw", "note": null,'
-        ' "items": [{"price": 0.10, "count": 3}, {"price": 1, "count": 0}, {"price": 9007199254740993.01, "count": 10000}]}',
+        ' "items": [{"price": 0.10, "count": 3}, {"price": 1, "count": 0},'
+        ' {"price": 9007199254740993.01, "count": 10000}]}',
         '{"id": 2, "test": true}',
         '{"id": 3, "spin": true}',
         '{"id": 4}',
