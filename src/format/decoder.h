@@ -17,6 +17,8 @@ enum change_op {
     CHANGE_DDL, /* Logged and never run. */
 };
 
+const char *change_op_name(enum change_op op); /* As users see it: a plain record is an "insert". */
+
 /* Whose spelling the values are in, where no schema has already turned them into typed ones. */
 enum dialect {
     DIALECT_PLAIN,

@@ -165,28 +165,6 @@ static int hash_hmac_sha256(lua_State *lua) {
     return push_hash(lua, EVP_sha256(), true);
 }
 
-static const char *op_name(enum change_op op) {
-    switch (op) {
-    case CHANGE_ROW:
-        break;
-    case CHANGE_TOMBSTONE:
-        return "tombstone";
-    case CHANGE_SNAPSHOT:
-        return "snapshot";
-    case CHANGE_INSERT:
-        return "insert";
-    case CHANGE_UPDATE:
-        return "update";
-    case CHANGE_DELETE:
-        return "delete";
-    case CHANGE_TRUNCATE:
-        return "truncate";
-    case CHANGE_DDL:
-        return "ddl";
-    }
-    return "insert";
-}
-
 static void push_key(lua_State *lua) {
     struct script *script = script_of(lua);
     const struct script_input *input = script->input;
@@ -245,7 +223,7 @@ static int index_meta(lua_State *lua) {
     } else if (strcmp(name, "headers") == 0) {
         push_headers(lua, input->record);
     } else if (strcmp(name, "op") == 0) {
-        lua_pushstring(lua, op_name(input->change->op));
+        lua_pushstring(lua, change_op_name(input->change->op));
     } else if (strcmp(name, "source") == 0) {
         push_source(lua, input->change);
     } else if (strcmp(name, "before") == 0) {

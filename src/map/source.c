@@ -97,27 +97,6 @@ static const struct value *read_timestamp(const struct source *source, const str
     return value_of_epoch(input->scratch, VALUE_INSTANT, timestamp_ms, 1000);
 }
 
-static const char *op_name(enum change_op op) {
-    switch (op) {
-    case CHANGE_SNAPSHOT:
-        return "snapshot";
-    case CHANGE_UPDATE:
-        return "update";
-    case CHANGE_TOMBSTONE:
-        return "tombstone";
-    case CHANGE_DELETE:
-        return "delete";
-    case CHANGE_TRUNCATE:
-        return "truncate";
-    case CHANGE_DDL:
-        return "ddl";
-    case CHANGE_ROW:
-    case CHANGE_INSERT:
-        break;
-    }
-    return "insert";
-}
-
 static const struct value *read_fact(const struct source *source, const struct mapping_input *input) {
     struct arena *scratch = input->scratch;
     switch (source->path.root) {
@@ -132,7 +111,7 @@ static const struct value *read_fact(const struct source *source, const struct m
     case PATH_HEADER:
         return read_header(source, input);
     case PATH_OP:
-        return text_or_null(scratch, slice_of(op_name(input->change->op)));
+        return text_or_null(scratch, slice_of(change_op_name(input->change->op)));
     case PATH_SOURCE_DATABASE:
         return text_or_null(scratch, input->change->database);
     case PATH_SOURCE_SCHEMA:
