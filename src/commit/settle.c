@@ -198,7 +198,8 @@ void settle_term(struct protocol *protocol, void (*then)(struct protocol *protoc
     protocol->finding.kind = ERROR_NONE;
     protocol->is_stray = false;
     protocol->branch = -1;
-    if (protocol->subject.state == TERM_OPEN) {
+    /* An eviction may have been refused before, as while the session ran a trigger with another's rights. */
+    if (protocol->subject.state == TERM_OPEN || (protocol->subject.state != TERM_MISSING && protocol->subject.is_held)) {
         procedure_next(protocol, on_fencing, STEP_EVICT_OWNER);
     } else {
         next_branch(protocol);

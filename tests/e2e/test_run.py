@@ -74,10 +74,12 @@ def test_200000_records_survive_20_random_kills(kafka, db, job, lockstep, commit
         worker.kill()
     assert 0 < db.count("employee_lwn") < 200_000, "every kill must strike while there is work"
 
+    spec.update(checkpoint={"max_size": None}, log=None)
     lockstep.run("run", spec, "--until-end")
     assert db.query(employees.SELECT_ALL) == list(employees.expected_rows(200_000))
     assert db.xa_recover() == []
-    assert db.count("lockstep_runs", "ending = 'crashed'") == 20
+    *killed, last = db.column("SELECT ending FROM lockstep_runs ORDER BY id")  # One killed in recovery has no row.
+    assert (set(killed), last) == ({"crashed"}, "finished")
 
 
 @pytest.mark.core
@@ -180,7 +182,7 @@ def test_a_checkpoint_past_its_timeout_is_aborted_and_tried_again(kafka, db, job
     db.execute("CREATE TABLE t (n INT)")
     db.execute("CREATE TABLE brake (seconds INT)")
     db.execute("INSERT INTO brake VALUES (60)")
-    db.execute("CREATE TRIGGER slow BEFORE INSERT ON t FOR EACH ROW BEGIN DECLARE s INT; "
+    db.execute(f"CREATE DEFINER = {db.account} TRIGGER slow BEFORE INSERT ON t FOR EACH ROW BEGIN DECLARE s INT; "
                "SELECT seconds INTO s FROM brake; DO SLEEP(s); END")  # fmt: skip
     spec = job(db, sinks=[{"table": "t"}], checkpoint={**QUICK, "timeout": "1s", "commit": commit})
     kafka.produce(spec.topic, numbered(1, 20))
