@@ -7,6 +7,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -57,7 +58,7 @@ static void pass_chunks(struct direction *direction) {
         const struct chunk *oldest = sent < received ? &direction->chunks[sent % CHUNK_COUNT] : NULL;
         int64_t wait_ns = oldest != NULL ? oldest->due_ns - now_ns() : NANOSECONDS;
         if (oldest != NULL && wait_ns <= 0) {
-            if (send(direction->to, oldest->bytes, oldest->length, MSG_NOSIGNAL) != (ssize_t)oldest->length) {
+            if (write(direction->to, oldest->bytes, oldest->length) != (ssize_t)oldest->length) {
                 return;
             }
             sent++;
@@ -68,7 +69,7 @@ static void pass_chunks(struct direction *direction) {
             struct chunk *chunk = &direction->chunks[received % CHUNK_COUNT];
             ssize_t length = recv(direction->from, chunk->bytes, CHUNK_BYTES, 0);
             chunk->due_ns = now_ns() + one_way_ns;
-            chunk->length = (size_t)length;
+            chunk->length = length > 0 ? (size_t)length : 0;
             is_open = length > 0;
             received += is_open;
         }
@@ -120,6 +121,7 @@ int main(int count, char **arguments) {
     struct sockaddr_in own = loopback(arguments[1]);
     struct sockaddr_in target = loopback(arguments[2]);
     one_way_ns = strtoll(arguments[3], NULL, 10) * 1000 / 2;
+    signal(SIGPIPE, SIG_IGN);
     prctl(PR_SET_TIMERSLACK, 1000UL); /* By default each wait may last 50 microseconds longer. */
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     if (listener < 0 || bind(listener, (struct sockaddr *)&own, sizeof own) != 0 || listen(listener, 64) != 0) {

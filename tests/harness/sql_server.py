@@ -94,7 +94,9 @@ class MySQL(SqlServer):
             self._sizes = {"innodb_redo_log_capacity": "32M"}
         sizes = {**self._sizes, "innodb_buffer_pool_size": "64M", "innodb_log_buffer_size": "8M"} if small else {}
         program = find_program("mysqld", DEPS / f"mysql-{version}/bin")
-        super().__init__(program, {"loose-mysqlx": "OFF", **sizes, **(options or {})})
+        messages = DEPS / f"mysql-{version}/share/mysql"  # Without them, 5.7 calls every error "Unknown error".
+        language = {"lc_messages_dir": messages} if version == "5.7" and messages.exists() else {}
+        super().__init__(program, {"loose-mysqlx": "OFF", **language, **sizes, **(options or {})})
 
     def initialise(self, datadir: Path) -> None:
         flags = _flags({"initialize-insecure": True, "datadir": datadir, **self._sizes})

@@ -17,7 +17,7 @@ static char warnings[4096];
 static struct url *parse_with(struct server_settings settings) {
     FILE *log = tmpfile();
     int saved = dup(STDERR_FILENO);
-    assert_true(log != NULL && saved >= 0);
+    INVARIANT(log != NULL && saved >= 0);
     dup2(fileno(log), STDERR_FILENO);
     err = (struct error){0};
     settings.where = "job.yaml:7";
