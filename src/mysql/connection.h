@@ -62,6 +62,10 @@ void connection_set_deadline(struct connection *connection, int64_t deadline_ms)
 void sql_append(struct buffer *sql, const char *format, ...);
 bool connection_execute(struct connection *connection, struct error *err, const char *format, ...);
 bool connection_query(struct connection *connection, struct rows *rows, struct error *err, const char *format, ...);
+/* For a result of any size: `visit` gets each row, which lasts for that call. It must not use the connection. */
+typedef void row_visitor(void *context, const struct slice *values);
+bool connection_stream(struct connection *connection, struct slice sql, row_visitor *visit, void *context,
+                       struct error *err);
 uint64_t connection_affected_rows(const struct connection *connection);
 unsigned connection_warning_count(const struct connection *connection);
 uint64_t connection_insert_id(const struct connection *connection);

@@ -91,6 +91,29 @@ bool connection_query(struct connection *connection, struct rows *rows, struct e
     return ok;
 }
 
+bool connection_stream(struct connection *connection, struct slice sql, row_visitor *visit, void *context,
+                       struct error *err) {
+    MYSQL *mysql = connection->mysql;
+    if (!session_enter(connection, err)) {
+        return false;
+    }
+    MYSQL_RES *result = mysql_real_query(mysql, sql.bytes, sql.length) == 0 ? mysql_use_result(mysql) : NULL;
+    if (result == NULL) {
+        return session_fail(connection, sql, err);
+    }
+    struct slice *values = memory_allocate(mysql_num_fields(result), sizeof *values);
+    for (MYSQL_ROW row; (row = mysql_fetch_row(result)) != NULL;) {
+        const unsigned long *lengths = mysql_fetch_lengths(result);
+        for (size_t i = 0; i < mysql_num_fields(result); i++) {
+            values[i] = (struct slice){row[i], lengths[i]};
+        }
+        visit(context, values);
+    }
+    free(values);
+    mysql_free_result(result);
+    return mysql_errno(mysql) == 0 || session_fail(connection, sql, err);
+}
+
 uint64_t connection_affected_rows(const struct connection *connection) {
     return mysql_affected_rows(connection->mysql);
 }

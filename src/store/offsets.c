@@ -52,20 +52,36 @@ bool store_read_offsets(struct store *store, struct positions *offsets, struct e
     return true;
 }
 
+bool store_read_first_offsets(struct store *store, struct positions *offsets, struct error *err) {
+    struct rows rows = {0};
+    bool is_read =
+        connection_query(store->connection, &rows, err,
+                         "SELECT topic, partition_id, first_offset FROM %n.lockstep_offsets WHERE job_id = %s",
+                         store->database, store->job_name);
+    offsets->count = 0;
+    for (size_t row = 0; row < rows.row_count; row++) {
+        positions_add(offsets, rows_text(&rows, row, 0), (int32_t)rows_integer(&rows, row, 1))->next_offset =
+            rows_integer(&rows, row, 2);
+    }
+    rows_release(&rows);
+    return is_read;
+}
+
 bool store_add_offsets(struct store *store, const struct positions *offsets, struct error *err) {
     struct buffer values = {0};
     for (size_t i = 0; i < offsets->count; i++) {
         const struct position *at = &offsets->items[i];
         INVARIANT(at->next_offset >= 0);
-        sql_append(&values, "%r(%s, %s, %d, %d, %d, %s, NOW(3))", i > 0 ? ", " : "", store->job_name, at->topic,
-                   (int64_t)at->partition, at->next_offset, (int64_t)at->leader_epoch, at->topic_id);
+        sql_append(&values, "%r(%s, %s, %d, %d, %d, %d, %s, NOW(3))", i > 0 ? ", " : "", store->job_name, at->topic,
+                   (int64_t)at->partition, at->next_offset, at->next_offset, (int64_t)at->leader_epoch, at->topic_id);
     }
     bool is_done =
         offsets->count == 0 ||
-        connection_execute(store->connection, err,
-                           "INSERT INTO %n.lockstep_offsets (job_id, topic, partition_id, next_offset, "
-                           "leader_epoch, topic_id, updated_at) VALUES %r ON DUPLICATE KEY UPDATE job_id = job_id",
-                           store->database, buffer_text(&values));
+        connection_execute(
+            store->connection, err,
+            "INSERT INTO %n.lockstep_offsets (job_id, topic, partition_id, next_offset, "
+            "first_offset, leader_epoch, topic_id, updated_at) VALUES %r ON DUPLICATE KEY UPDATE job_id = job_id",
+            store->database, buffer_text(&values));
     buffer_release(&values);
     return is_done;
 }

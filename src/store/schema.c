@@ -20,6 +20,7 @@ static const struct {
     {"lockstep_jobs", SQL_JOB_ID " PRIMARY KEY, feeds LONGTEXT NOT NULL, created_at DATETIME(3) NOT NULL"},
     {"lockstep_offsets",
      SQL_JOB_ID ", " SQL_TOPIC ", partition_id INT NOT NULL, next_offset BIGINT NOT NULL, "
+                "first_offset BIGINT NOT NULL DEFAULT 0, "
                 "leader_epoch INT NOT NULL DEFAULT -1, topic_id VARCHAR(39) NOT NULL DEFAULT '', "
                 "owner " SQL_TERM_TYPE " NULL, last_term " SQL_TERM_TYPE " NULL, updated_at DATETIME(3) NULL, "
                 "PRIMARY KEY (job_id, topic, partition_id)"},

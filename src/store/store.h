@@ -22,6 +22,9 @@ struct store store_at(struct connection *connection, const char *database, const
 /* The job's offsets, sorted, as of one moment. */
 bool store_read_offsets(struct store *store, struct positions *offsets, struct error *err);
 
+/* The lowest offset from which the job has read each partition. */
+bool store_read_first_offsets(struct store *store, struct positions *offsets, struct error *err);
+
 /* Adds, all or none, those that the store lacks. Those that it has stay as they are. */
 bool store_add_offsets(struct store *store, const struct positions *offsets, struct error *err);
 

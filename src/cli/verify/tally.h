@@ -1,0 +1,65 @@
+/* Replays a table's expected changes against its stored rows, in bounded memory, however many there are.
+ *
+ * Entries go to a temporary file, which is split by row identity until each part is small, keeping their order. */
+#ifndef LOCKSTEP_CLI_VERIFY_TALLY_H
+#define LOCKSTEP_CLI_VERIFY_TALLY_H
+
+#include <stdio.h>
+
+#include "cli/verify/digest.h"
+
+enum entry_op {
+    ENTRY_INSERT, /* With a key, the first stays. */
+    ENTRY_REPLACE,
+    ENTRY_PATCH, /* Unknown digests keep what was expected. */
+    ENTRY_MARK,  /* A patch, if the row exists. */
+    ENTRY_DELETE,
+    ENTRY_STORED, /* A row of the table. These come last. */
+};
+
+struct entry {
+    struct rank version;
+    int64_t offset;
+    uint32_t source; /* Which partition. */
+    uint8_t op;
+    bool has_version;
+    uint64_t digests[]; /* One for each column. */
+};
+
+enum verdict {
+    VERDICT_MATCHED,
+    VERDICT_MISSING,
+    VERDICT_DOUBLED,
+    VERDICT_DIFFERENT,
+    VERDICT_EXTRA,    /* No record explains the row. */
+    VERDICT_UNJUDGED, /* It differs, but several partitions wrote it, in an order that nobody knows. */
+    VERDICT_COUNT,
+};
+
+struct judgement {
+    enum verdict verdict;
+    int64_t row_count;
+    const struct entry *entry; /* The last change; NULL for VERDICT_EXTRA. */
+    int column;                /* The first that differs; -1 when the row should be gone, or for other verdicts. */
+};
+
+struct tally {
+    size_t column_count;
+    FILE *file;
+    size_t entry_count;
+    size_t most_bytes; /* Of a part that is judged in memory. */
+
+    /* Set these before judging. */
+    const bool *identifies; /* For each column. */
+    bool has_key;           /* Otherwise equal rows are counted. */
+    void (*report)(void *context, const struct judgement *judgement);
+    void *context;
+};
+
+size_t entry_size(size_t column_count);
+
+bool tally_add(struct tally *tally, const struct entry *entry, struct error *err);
+bool tally_judge(struct tally *tally, struct error *err);
+void tally_release(struct tally *tally);
+
+#endif
