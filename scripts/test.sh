@@ -54,6 +54,7 @@ stage "build: asan" scripts/build.sh asan lockstep unit_programs
 stage "unit tests" scripts/unit.sh || true
 stage "end to end: asan" end_to_end asan "$selection" || true
 stage "end to end: release, core tests" end_to_end release "core and ($selection)" || true
+stage "chaos: a short run" env PYTHONPATH=tests .deps/python/bin/python tests/chaos/run.py --short || true
 if stage "build: tsan" scripts/build.sh tsan lockstep; then
     stage "end to end: tsan, core tests" end_to_end tsan "core and ($selection)" || true
 fi

@@ -212,7 +212,7 @@ class Nemesis:
 
 # How many of each there are in 200 faults.
 WEIGHTS = {
-    "kill_worker": 24,
+    "kill_worker": 25,
     "kill_worker_in_commit": 30,
     "freeze_worker": 20,
     "freeze_worker_in_commit_until_replaced": 6,
@@ -227,7 +227,7 @@ WEIGHTS = {
     "kill_database": 4,
     "freeze_database": 2,
     "cut_off_database": 2,
-    "kill_broker": 3,
+    "kill_broker": 2,
     "freeze_broker": 2,
     "cut_off_broker": 2,
 }

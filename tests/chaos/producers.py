@@ -51,7 +51,7 @@ def _produce(bootstrap, topic, number, seed, size, allowed, is_last, committed, 
         is_ahead = committed.value * PRODUCERS >= allowed.value
         if is_ahead and is_last.value and producer is not None:
             return
-        time.sleep(0.15 if is_ahead else 0)
+        time.sleep(0.25 if is_ahead else 0)
         count, commits = chance.randint(1, TRICKLE if is_ahead else size), chance.random() >= ABORTED_SHARE
         numbers = range(next_n, next_n + count * PRODUCERS, PRODUCERS)
         next_n = numbers.stop

@@ -47,7 +47,7 @@ def parse_options():
     parser.add_argument("--rollup", action=argparse.BooleanOptionalAction, default=True, help="add a rollup sink")
     parser.add_argument("--variant", choices=VARIANTS, help="the build to run (default: release)")
     parser.add_argument("--disable", choices=["fence", "atomicity"], help="a control: the run should then fail")
-    parser.add_argument("--verbose", action="store_true", help="print each fault as it ends")
+    parser.add_argument("--verbose", action="store_true", help="print each fault, and keep the logs")
     options = parser.parse_args()
     options.variant = options.variant or ("faults" if options.disable else "release")
     pairs = [(mode, server) for mode in options.mode for server in options.server]
@@ -56,8 +56,8 @@ def parse_options():
     options.scenarios = [Scenario(mode, SERVERS[name]) for mode, name in pairs if (mode, name) != ("atomic", "both")]
     if not options.scenarios:
         parser.error("the atomic commit cannot span two servers")
-    if options.faults < 1 or options.records < 1 or options.rate <= 0:
-        parser.error("--faults, --records and --rate must be above 0")
+    if min(options.faults, options.records) < len(options.scenarios) or options.rate <= 0:
+        parser.error("each round needs a fault and a record, and --rate must be above 0")
     if options.disable and options.variant == "release":
         parser.error("the release build has no safeguard to disable")
     return options
@@ -77,17 +77,19 @@ class Watch:
         assert time.monotonic() - self._since < PATIENCE, f"nothing has moved for {PATIENCE} s"
 
 
-def strike(nemesis, producers, reader, chance, count, records, options):
+def strike(nemesis, producers, reader, chance, kinds, records, options):
     """Records are let in step with the faults, and faults in step with the commits, so each fault meets work."""
-    waiting, running, hits = collections.deque(faults.plan(chance, count)), {}, collections.Counter()
-    watch, due, told = Watch(nemesis), 0.0, time.monotonic()
+    waiting, running, hits = collections.deque(kinds), {}, collections.Counter()
+    count, ahead = len(kinds), min(FAULTS_AHEAD, len(kinds) // 4 + 1)
+    watch, stored, due, told = Watch(nemesis), 0, 0.0, time.monotonic()
     with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
         while waiting or running:
             for future in [future for future in running if future.done()]:
                 kind, began = running.pop(future)
                 if options.verbose:
                     result = "hit" if future.result() else "missed"
-                    print(f"    {time.strftime('%X')} {kind} {result}, {time.monotonic() - began:.1f} s", flush=True)
+                    took, behind = time.monotonic() - began, producers.committed + producers.aborted - stored
+                    print(f"    {time.strftime('%X')} {kind} {result}, {took:.1f} s, lag {max(behind, 0)}", flush=True)
                 if future.result():
                     hits[kind] += 1
                 else:
@@ -95,7 +97,7 @@ def strike(nemesis, producers, reader, chance, count, records, options):
             stored, now = sum(reader.offsets.values()), time.monotonic()
             watch.check(hits.total(), stored)
             producers.allow(records * (hits.total() + 1) // count)
-            is_behind = stored - producers.aborted < records * (hits.total() - FAULTS_AHEAD) / count
+            is_behind = stored - producers.aborted < records * (hits.total() - ahead) / count
             if waiting and len(running) < MOST_AT_ONCE and stored > 0 and not is_behind and now >= due:
                 kind = waiting.popleft()
                 running[pool.submit(getattr(nemesis, kind), random.Random(chance.random()))] = (kind, now)
@@ -134,8 +136,8 @@ def keep_logs(round_):
     print(f"    the logs are in {folder}")
 
 
-def play(stage, scenario, options, chance):
-    count, records = (-(-total // len(options.scenarios)) for total in (options.faults, options.records))
+def play(stage, scenario, kinds, options, chance):
+    count, records = len(kinds), -(-options.records // len(options.scenarios))
     with Round() as round_:
         round_.start(stage, scenario, options, Path(round_.enter_context(tempfile.TemporaryDirectory())))
         producers = Producers(
@@ -147,7 +149,7 @@ def play(stage, scenario, options, chance):
         round_.callback(reader.stop)
         nemesis = faults.Nemesis(round_)
         try:
-            hits = strike(nemesis, producers, reader, chance, count, records, options)
+            hits = strike(nemesis, producers, reader, chance, kinds, records, options)
             drain(round_, nemesis, producers, reader, records)
             reader.stop()
             found = checks.judge(round_, reader, options.rollup)
@@ -156,7 +158,7 @@ def play(stage, scenario, options, chance):
         except BaseException:
             keep_logs(round_)
             raise
-        if any(found[wrong] for wrong in WRONGS):
+        if options.verbose or any(found[wrong] for wrong in WRONGS):
             keep_logs(round_)
         logs = "".join(process.log for process in round_.lockstep.processes)
         found.update({name: logs.count(words) for name, words in RECOVERIES.items()})
@@ -171,12 +173,13 @@ def summary(found, names):
 def main():
     options, started = parse_options(), time.monotonic()
     chance, hits, found = random.Random(options.seed), collections.Counter(), collections.Counter()
+    plan = faults.plan(chance, options.faults)
     print(f"seed {options.seed}, the {options.variant} build", flush=True)
     with Stage() as stage:
         stage.start({flavour for scenario in options.scenarios for flavour in scenario.flavours})
-        for scenario in options.scenarios:
+        for number, scenario in enumerate(options.scenarios):
             print(f"{time.monotonic() - started:4.0f} s  {scenario}", flush=True)
-            its_hits, its_found = play(stage, scenario, options, chance)
+            its_hits, its_found = play(stage, scenario, plan[number :: len(options.scenarios)], options, chance)
             print(f"    {summary(its_found, ('faults', 'records', *WRONGS))}", flush=True)
             hits.update(its_hits)
             found.update(its_found)

@@ -56,7 +56,7 @@ class Stage(contextlib.ExitStack):
         self.servers = {flavour: {"mysql": MySQL, "mariadb": MariaDB}[flavour]() for flavour in flavours}
         for server in self.servers.values():
             self.callback(server.close)
-            server.options["innodb_buffer_pool_size"] = "512M"
+            server.options |= {"innodb_buffer_pool_size": "512M", "performance_schema": "OFF"}
             server.start(wait=False)
             self.proxies[server] = self.enter_context(MySQLProxy(server.port))
         self.cluster.start()
