@@ -18,7 +18,6 @@ enum {
     DEFAULT_LIMIT = 20,
     MOST_LIMIT = 100000,
     LONGEST_NAME = 128,
-    DUPLICATE_KEY = 1062
 };
 
 static void list_count(struct listing *list, const struct value *properties, const char *name) {

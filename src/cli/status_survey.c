@@ -5,10 +5,6 @@
 #include "sink/xid.h"
 #include "store/schema.h"
 
-enum {
-    DATABASE_MISSING = 1049
-};
-
 static void warn(struct survey *survey, const char *text) {
     if (survey->warning_count < SURVEY_MOST_WARNINGS) {
         survey->warnings[survey->warning_count++] = arena_copy_text(&survey->overview.arena, text);

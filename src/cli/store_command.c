@@ -2,10 +2,6 @@
 
 #include "store/schema.h"
 
-enum {
-    DATABASE_MISSING = 1049
-};
-
 static bool act(const struct invocation *call, const struct job *job, const struct url *url, enum store_access access,
                 store_action *action, struct error *err) {
     if (url->database == NULL) {

@@ -10,7 +10,6 @@
 
 enum {
     MOST_TRIES = 3,
-    DEADLOCK = 1213,
     TAKE_TURNS_MS = 30000,
     TURN_WAIT_S = 5
 };

@@ -5,10 +5,6 @@
 #include "mysql/named_lock.h"
 #include "store/schema.h"
 
-enum {
-    DATABASE_MISSING = 1049
-};
-
 static bool parse_urls(struct topology *topology, struct error *err) {
     const struct job *job = topology->job;
     for (size_t i = 0; i <= job->sink_count; i++) {

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "mysql/error_number.h"
 #include "mysql/url.h"
 
 /* The server ends a session that has been silent for this long, which frees a frozen process's locks. */

@@ -85,9 +85,6 @@ struct table {
 
 /* `database` may be NULL for the URL's. It needs only some privilege on the table, such as INSERT.
  * A missing table is ERROR_SETUP with the code TABLE_MISSING. */
-enum {
-    TABLE_MISSING = 1146
-};
 struct table *table_load(struct connection *connection, const char *database, const char *name, struct error *err);
 void table_destroy(struct table *table);
 

@@ -7,7 +7,6 @@
 #include "sink/mysql_participant_state.h"
 
 enum {
-    DUPLICATE_KEY = 1062,
     XAER_NOTA = 1397,
     XA_RBROLLBACK = 1402,
     XA_RBTIMEOUT = 1613,

@@ -6,11 +6,6 @@
 #include "mysql/table.h"
 #include "sink/mysql_participant_state.h"
 
-enum {
-    DATABASE_DENIED = 1044,
-    DATABASE_MISSING = 1049,
-    TABLE_DENIED = 1142
-};
 /* information_schema.innodb_trx is a cache that is refreshed only after 100 ms without readers. */
 enum {
     TEARDOWN_MS = 1000,

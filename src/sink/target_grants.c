@@ -2,7 +2,6 @@
 #include "sink/target.h"
 
 enum {
-    TABLE_DENIED = 1142,
     COLUMN_DENIED = 1143
 };
 

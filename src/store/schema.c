@@ -9,10 +9,6 @@
 #define SQL_TOPIC "topic VARCHAR(249) CHARACTER SET ascii COLLATE ascii_bin NOT NULL"
 #define SQL_PROCESS "host VARCHAR(255) NOT NULL, pid BIGINT NOT NULL, started_at DATETIME(3) NOT NULL"
 
-enum {
-    DATABASE_MISSING = 1049
-};
-
 static const struct {
     const char *name;
     const char *columns;

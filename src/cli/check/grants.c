@@ -3,11 +3,6 @@
 #include "cli/check/checkup.h"
 #include "mysql/statement.h"
 
-enum {
-    DATABASE_DENIED = 1044,
-    TABLE_DENIED = 1142
-};
-
 static const struct {
     enum privilege privilege;
     const char *name;

@@ -6,10 +6,6 @@
 #include "sink/xid.h"
 #include "store/schema.h"
 
-enum {
-    DATABASE_MISSING = 1049
-};
-
 static void describe(struct checkup *checkup, const struct connection *connection) {
     const struct server_facts *server = connection_server(connection);
     checkup_note(checkup, VERDICT_OK, "mysql", "%s is %s %d.%d.%d, reached as %s %s TLS",
