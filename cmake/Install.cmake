@@ -3,12 +3,12 @@
 #   bin/lockstep
 #   lib/lockstep/         the pinned libraries and MySQL's authentication plugins; absent if the system's were used
 #   lib/systemd/system/   lockstep@.service
-#   share/                the man page, completions, the manual and licences
+#   share/                the man page, completions, the JSON Schema, alert rules, the manual and licences
 set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lockstep;$ORIGIN/../lib/lockstep/mariadb")
 install(TARGETS lockstep DESTINATION bin)
 install(FILES packaging/lockstep@.service DESTINATION lib/systemd/system)
-install(FILES LICENSE DESTINATION share/doc/lockstep)
-install(FILES README.md DESTINATION share/doc/lockstep OPTIONAL)
+install(FILES packaging/prometheus-alerts.yaml DESTINATION share/lockstep)
+install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/lockstep)
 install(DIRECTORY docs examples DESTINATION share/doc/lockstep OPTIONAL)
 
 # install_reference(KIND PATH): the program describes itself, so these cannot fall out of date.

@@ -15,6 +15,10 @@ SHIPPED = [
     "share/zsh/*/_lockstep",
     "share/fish/vendor_completions.d/lockstep.fish",
     "lib/systemd/system/lockstep@.service",
+    "share/lockstep/job.schema.json",
+    "share/lockstep/prometheus-alerts.yaml",
+    "share/doc/lockstep/README.md",
+    "share/doc/lockstep/docs/runbook.md",
     "share/doc/lockstep/LICENSE",
     "share/doc/lockstep/licenses/librdkafka/*",
 ]
@@ -63,7 +67,6 @@ def run_main_job(kafka, new_db, job, tmp_path_factory):
     return run
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_tarball_and_deb_run_the_main_job(run_main_job, tmp_path):
     shell("scripts/build.sh", "release", "lockstep")
