@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "store/jobs.h"
+
 enum {
     MOST_LOGGED = 16
 };
@@ -55,6 +57,19 @@ static bool fill_topic_ids(struct cluster *cluster, struct positions *partitions
     return is_done;
 }
 
+/* To a store that has forgotten the job every partition looks new, and reading it from its beginning would double it.
+ */
+static bool require_known_job(struct store *store, struct error *err) {
+    bool is_known = false;
+    return jobs_is_known(store, &is_known, err) &&
+           (is_known ||
+            error_set(err, ERROR_DECISION,
+                      "the checkpoint store no longer knows job \"%s\": another name has taken its offsets with "
+                      "--continue-from, or the store was emptied, or restored to before the job's first run. A new "
+                      "start would be a first run, so choose its offsets with `lockstep offsets set`.",
+                      store->job_name));
+}
+
 bool partitions_add_new(struct cluster *cluster, struct store *store, const struct positions *wanted,
                         struct error *err) {
     struct positions stored = {0};
@@ -66,8 +81,8 @@ bool partitions_add_new(struct cluster *cluster, struct store *store, const stru
         }
     }
     if (added.count > 0) {
-        is_done = fill_topic_ids(cluster, &added, err) && cluster_first_offsets(cluster, &added, err) &&
-                  store_add_offsets(store, &added, err);
+        is_done = require_known_job(store, err) && fill_topic_ids(cluster, &added, err) &&
+                  cluster_first_offsets(cluster, &added, err) && store_add_offsets(store, &added, err);
     }
     positions_release(&stored);
     positions_release(&added);

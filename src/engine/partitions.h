@@ -9,7 +9,7 @@
 bool partitions_resolve_start(struct cluster *cluster, const struct kafka_settings *settings,
                               struct positions *partitions, struct error *err);
 
-/* Stores those of `wanted` that the store lacks, at their beginning. */
+/* Stores those of `wanted` that the store lacks, at their beginning. ERROR_DECISION if it lacks the job itself. */
 bool partitions_add_new(struct cluster *cluster, struct store *store, const struct positions *wanted,
                         struct error *err);
 

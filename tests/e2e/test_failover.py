@@ -116,3 +116,20 @@ def test_xa_stops_when_a_restore_puts_target_and_store_out_of_step(
     link.heal()
     worker.wait(4)
     assert words in worker.log
+
+
+def test_a_worker_that_was_cut_off_during_a_rename_does_not_start_over(numbers, mysql_db, proxy, lockstep):
+    link = proxy(mysql_db)
+    feed = numbers(mysql_db, commit="atomic", url=through(link, mysql_db))
+    worker = feed.start()
+    feed.flow(worker)
+    link.refuse()
+    feed.await_no_sessions()
+
+    old = feed.spec.name
+    feed.spec.update(name=f"{old}-renamed", mysql={"url": mysql_db.url}, kafka={"group": f"{old}-renamed"})
+    lockstep.run("run", feed.spec, "--until-end", "--continue-from", old)
+    link.heal()
+    worker.wait(4)
+    assert "no longer knows job" in worker.log
+    feed.assert_exact()
