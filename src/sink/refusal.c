@@ -64,6 +64,47 @@ size_t refusal_find_row(struct row_list sent, const struct error *err) {
     return number >= 1 && number <= sent.count ? number - 1 : SIZE_MAX;
 }
 
+static bool is_left_to_server(const struct row *row, const struct column *column) {
+    for (size_t i = 0; i < row->target->cell_count; i++) {
+        if (row->target->columns[i] == column && cell_has_value(&row->cells[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* MySQL 8 puts the table's name before the key's. */
+static bool repeats_last_value(const struct table *table, const struct unique_key *key, const char *message) {
+    const struct column *column = &table->columns[key->columns[0]];
+    uint64_t last = UINT64_MAX >> (64 - column->bits + (column->is_unsigned ? 0 : 1));
+    bool is_found = false;
+    for (int names_table = 0; names_table < 2; names_table++) {
+        struct buffer words = {0};
+        buffer_format(&words, "Duplicate entry '%" PRIu64 "' for key '%s%s%s'", last, names_table ? table->name : "",
+                      names_table ? "." : "", key->name);
+        is_found |= slice_starts_with(slice_of(message), buffer_slice(&words));
+        buffer_release(&words);
+    }
+    return is_found;
+}
+
+void refusal_excuse(const struct row *row, struct error *err) {
+    const struct table *table = row->target->table;
+    if (err->code != REFUSAL_DUPLICATE || row->target->kind == TARGET_STATEMENT) {
+        return;
+    }
+    for (size_t i = 0; i < table->key_count; i++) {
+        const struct unique_key *key = &table->keys[i];
+        const struct column *column = key->column_count == 1 ? &table->columns[key->columns[0]] : NULL;
+        if (column != NULL && column->is_auto_increment && column->type == COLUMN_INTEGER &&
+            is_left_to_server(row, column) && repeats_last_value(table, key, err->message)) {
+            error_fill(err, ERROR_SETUP, "the AUTO_INCREMENT column %s has run out of values. Give it a wider type",
+                       column->name);
+            return;
+        }
+    }
+}
+
 static void explain_other_key(const struct target *target, struct error *err) {
     struct buffer names = {0};
     for (size_t i = 0; i < target->table->key_count; i++) {

@@ -15,6 +15,10 @@ enum {
 /* A guess at the refused one of a statement's rows, or SIZE_MAX. A record's own text can mislead it. */
 size_t refusal_find_row(struct row_list sent, const struct error *err);
 
+/* MySQL reports a used-up AUTO_INCREMENT column as a duplicate of its last value. If that is why `row` was refused,
+ * it is no fault of the record's, and `err` becomes ERROR_SETUP. */
+void refusal_excuse(const struct row *row, struct error *err);
+
 /* Names the target, and the fix where the cause has a usual one. */
 void refusal_explain(const struct target *target, struct error *err);
 

@@ -76,6 +76,9 @@ bool row_sender_send(struct executor *executor, struct row_list list, bool is_fi
             continue;
         }
         const struct target *target = front.rows[0]->target;
+        if (err->kind == ERROR_BAD_RECORD && front.count == 1) {
+            refusal_excuse(front.rows[0], err);
+        }
         if (err->kind == ERROR_BAD_RECORD) {
             size_t index = refusal_find_row(front, err);
             *suspect = index != SIZE_MAX ? front.rows[index]->record : done > 0 ? front.rows[0]->record : SIZE_MAX;
