@@ -158,6 +158,8 @@ static const struct entry {
     {1146, BOTH, ERROR_SETUP, "Create the table, or correct its name"},
     {1197, BOTH, ERROR_SETUP, "Raise max_binlog_cache_size, or lower checkpoint.max_size"},
     {1399, BOTH, ERROR_SETUP, "A sink's statement or procedure must not commit, roll back or change a definition"},
+    /* MySQL answers for an unknown user with a plugin chosen at random, which may be one that is not loaded. */
+    {1524, BOTH, ERROR_SETUP, "Check the user's name. If the account exists, give it a plugin that the server has"},
     {1665, BOTH, ERROR_SETUP, "Set binlog_format to ROW or MIXED"},
     {1820, BOTH, ERROR_SETUP, "Give the user a new password"},
     {1862, BOTH, ERROR_SETUP, "Give the user a new password"},
