@@ -1,37 +1,14 @@
 """Reaching MySQL: TLS and its refusals, logins, grants and lists of hosts."""
 
-import datetime
-import ipaddress
 import os
 import subprocess
 import urllib.parse
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from harness import ROOT, MariaDB, MySQL, TcpProxy, free_port
+from harness.certificates import issue
 from harness.tcp_proxy import Link
-
-
-def issue(folder, name, issuer=None, address=None):
-    """Writes NAME.pem and NAME.key. Without an issuer it is an authority."""
-    key = ec.generate_private_key(ec.SECP256R1())
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
-    issuer_subject, issuer_key = issuer or (subject, key)
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    draft = x509.CertificateBuilder(
-        issuer_subject, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
-    ).add_extension(x509.BasicConstraints(ca=issuer is None, path_length=None), critical=True)
-    if address:
-        draft = draft.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False)
-    pem = serialization.Encoding.PEM
-    (folder / f"{name}.pem").write_bytes(draft.sign(issuer_key, hashes.SHA256()).public_bytes(pem))
-    (folder / f"{name}.key").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    return subject, key
 
 
 class TappedLink(Link):
@@ -96,7 +73,9 @@ def test_the_mysql_layer_keeps_its_promises_on_other_versions(version, private, 
     check_the_mysql_layer(private(MySQL(version)).database(), cleanup)
 
 
-@pytest.mark.parametrize("server_type", [MySQL, MariaDB], ids=["mysql", "mariadb"])
+@pytest.mark.parametrize(
+    "server_type", [MySQL, pytest.param(MariaDB, marks=pytest.mark.slow)], ids=["mysql", "mariadb"]
+)
 def test_each_tls_mode_connects_or_refuses_as_it_should(server_type, private, feed, tmp_path):
     authority = issue(tmp_path, "ca")
     issue(tmp_path, "stranger")
