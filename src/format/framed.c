@@ -247,6 +247,7 @@ static bool decode_by_registry(struct framed *framed, struct frame frame, struct
         result->value = decode_framed_avro(entry->schema.avro, body, arena, err);
         break;
     case SCHEMA_PROTOBUF:
+        result->is_protobuf = true;
         result->value = decode_protobuf(framed, &entry->schema, frame, bytes, arena, err);
         break;
     case SCHEMA_JSON:

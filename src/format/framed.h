@@ -28,6 +28,7 @@ bool framed_recognises(const struct record *record, enum framed_part part);
 struct framed_result {
     struct value *value; /* Lives in the arena, the record and the decoder. NULL when the schema is a JSON Schema. */
     struct slice json;   /* Then this is the body, still to be parsed. */
+    bool is_protobuf;    /* By the registry's word. */
 };
 
 /* The part must not be null. Fails with ERROR_BAD_RECORD; with ERROR_UNAVAILABLE when the registry is down; and with

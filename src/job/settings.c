@@ -17,7 +17,7 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `server` names a member. */
 #define LOGIN(server)                                                                                                  \
-    SETTING("user", text, server.user, "The user, if the URL names none."),                                            \
+    SETTING("user", text, server.user, "The user. It wins over one in the URL."),                                      \
         SETTING("password", exact_text, server.password,                                                               \
                 "The user's password, as it is: nothing is percent-encoded."),                                         \
         SETTING("password_file", secret_file, server.password, "A file that holds the password.")

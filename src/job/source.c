@@ -117,6 +117,9 @@ static const char *hint_for(const char *line) {
     struct slice whole = {line, strcspn(line, "\n")};
     struct slice indent = {line, strspn(line, " \t-")};
     const char *key_end = line + indent.length + strspn(line + indent.length, "abcdefghijklmnopqrstuvwxyz_");
+    if (slice_starts_with(whole, SLICE("```"))) {
+        return " The line is a Markdown fence, pasted with the text; remove it.";
+    }
     if (holds(indent, "\t")) {
         return " The line is indented with a tab; YAML needs spaces.";
     }

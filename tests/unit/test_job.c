@@ -227,6 +227,7 @@ static void anchors_merge_and_own_settings_win(void **state) {
 static const char *const mistakes[][2] = {
     {"", "job.yaml: the file is empty"},
     {"- a", ":1: expected lines of name: value"},
+    {"```yaml\n" JOB "```", ":1: not valid YAML. The line is a Markdown fence"},
     {HEAD, "the job needs \"sinks\""},
     {HEAD "sinks:", "sinks needs at least one"},
     {HEAD "sinks: {table: t}", ":4: sinks: expected a list"},

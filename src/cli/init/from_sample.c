@@ -1,0 +1,152 @@
+#include "cli/init/from_sample.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "cli/init/survey.h"
+
+enum {
+    TABLE_NAME_SIZE = 65
+};
+
+struct sink_plan {
+    const char *table;
+    struct text_list key;
+    bool upserts;
+};
+
+/* A name that needs no quoting in SQL or YAML, as far as ASCII goes. */
+static const char *plain_name(struct draft *draft, const char *text) {
+    char name[TABLE_NAME_SIZE];
+    text_copy(name, sizeof name, slice_of(text));
+    for (char *at = name; *at != '\0'; at++) {
+        *at = isalnum((unsigned char)*at) || (unsigned char)*at >= 0x80 ? *at : '_';
+    }
+    return arena_copy_text(&draft->arena, name);
+}
+
+/* Source tables of one name in several databases get a table each, so that none merges with another unasked. */
+static const char *name_table(struct draft *draft, const struct wishes *wishes, const struct survey *survey,
+                              const struct surveyed_table *table) {
+    if (wishes->table != NULL) {
+        return wishes->table;
+    }
+    if (table->name == NULL || *table->name == '\0') {
+        return plain_name(draft, wishes->job->kafka.topics.items[0]);
+    }
+    for (const struct surveyed_table *other = survey->tables; other < survey->tables + survey->table_count; other++) {
+        if (other != table && other->name != NULL && table->database != NULL &&
+            strcasecmp(other->name, table->name) == 0) {
+            return plain_name(draft, arena_format(&draft->arena, "%s_%s", table->database, table->name));
+        }
+    }
+    return plain_name(draft, table->name);
+}
+
+static bool check_named_key(const struct text_list *key, const struct surveyed_table *table, struct error *err) {
+    for (size_t i = 0; i < key->count; i++) {
+        const char *nearest = text_nearest(slice_of(key->items[i]), table->shape.names.items, table->shape.names.count);
+        if (nearest == NULL || strcasecmp(nearest, key->items[i]) != 0) {
+            return error_set(err, ERROR_SETUP, "--key: the sampled records have no field \"%s\". Did you mean \"%s\"?",
+                             key->items[i], nearest != NULL ? nearest : "");
+        }
+    }
+    return true;
+}
+
+/* A Kafka key often only groups events, and upserting by it would keep one of each group. So it is trusted that far
+ * only where tombstones show that the topic is a table. */
+static void choose_key(struct draft *draft, const struct wishes *wishes, const struct survey *survey,
+                       const struct surveyed_table *table, struct sink_plan *plan) {
+    bool is_stream = format_is_change_stream(wishes->job->format.type);
+    struct text_list matching = table->key_fields;
+    matching.count = matching.count > 1 && !table->key_is_object ? 1 : matching.count;
+    if (wishes->key.count > 0) {
+        *plan = (struct sink_plan){plan->table, wishes->key, !is_stream};
+    } else if (is_stream) {
+        plan->key = table->source_key.count > 0 ? table->source_key : matching;
+    } else if (matching.count > 0 && (survey->has_tombstones || !survey->keys_repeat)) {
+        *plan = (struct sink_plan){plan->table, matching, survey->has_tombstones};
+    } else if (matching.count > 0) {
+        draft_note(draft,
+                   "Kafka keys repeat, and each record will add a row. To keep only the latest of each, run init with "
+                   "--key %s.",
+                   matching.items[0]);
+    } else if (survey->has_tombstones) {
+        draft_note(draft,
+                   "The topic has tombstones, which `mode: insert` ignores. To apply them, run init with --key.");
+    }
+    if (is_stream && plan->key.count == 0) {
+        draft_note(draft,
+                   "The records name no key for %s, so each update and delete would scan it. Run init with --key.",
+                   plan->table);
+    }
+}
+
+static void write_format(struct draft *draft, const struct format_settings *format) {
+    if (format->type != FORMAT_CSV && format->schema_file == NULL) {
+        draft_line(draft, "format:", format_names[format->type], NULL);
+        return;
+    }
+    draft_line(draft, "format:", "", NULL);
+    draft_line(draft, "  type:", format_names[format->type], NULL);
+    draft_line(draft, "  schema_file:", draft_text(draft, format->schema_file), NULL);
+    draft_line(draft, "  separator:", draft_text(draft, format->separator), NULL);
+    draft_line(draft, "  columns:", draft_list(draft, &format->columns), NULL);
+}
+
+static void write_sink(struct draft *draft, const struct job *job, const struct surveyed_table *table,
+                       const struct sink_plan *plan) {
+    draft_line(draft, "  - table:", draft_text(draft, plan->table), "columns take the fields of the same name");
+    if (!format_is_change_stream(job->format.type)) {
+        draft_line(draft, "    mode:", plan->upserts ? "upsert" : "insert",
+                   plan->upserts         ? "a record replaces the row with its key"
+                   : plan->key.count > 0 ? "or upsert, if a repeated key should replace its row"
+                                         : "or upsert, with a primary key");
+    } else if (table->name != NULL) {
+        const char *source =
+            table->database == NULL ? table->name : arena_format(&draft->arena, "%s.%s", table->database, table->name);
+        draft_line(draft, "    source_table:", draft_text(draft, source),
+                   "the table follows its inserts, updates and deletes");
+    }
+    draft_line(draft, "    unknown_fields:", "ignore", "or error, or add_column");
+}
+
+static bool add_sink(struct draft *draft, const struct wishes *wishes, const struct survey *survey,
+                     const struct surveyed_table *table, struct error *err) {
+    struct sink_plan plan = {.table = name_table(draft, wishes, survey, table)};
+    if (!check_named_key(&wishes->key, table, err)) {
+        return false;
+    }
+    choose_key(draft, wishes, survey, table, &plan);
+    write_sink(draft, wishes->job, table, &plan);
+    buffer_format(&draft->sql, "%s-- Sampled rows: %zu. Widen whatever later records may outgrow.\n",
+                  draft->sql.length > 0 ? "\n" : "", table->row_count);
+    const char *dot = strchr(plan.table, '.'); /* The SQL is for whichever database is in use. */
+    shape_write_table(&table->shape, dot != NULL ? dot + 1 : plan.table, &plan.key, draft);
+    return true;
+}
+
+bool from_sample(struct draft *draft, const struct wishes *wishes, const struct sample *sample, struct error *err) {
+    const struct job *job = wishes->job;
+    struct survey survey = {0};
+    bool is_well = survey_sample(&survey, job, sample, draft, err) &&
+                   (survey.table_count == 1 || wishes->table == NULL ||
+                    error_set(err, ERROR_SETUP, "--table names one table, but the topic carries %zu. Leave it out.",
+                              survey.table_count));
+    draft_line(draft, "name:", draft_text(draft, job->name), "offsets are stored under this name");
+    draft_kafka(draft, &job->kafka);
+    draft_mysql(draft, &job->mysql);
+    write_format(draft, &job->format);
+    draft_line(draft, "checkpoint:", "", NULL);
+    draft_line(draft, "  interval:", "1s", "rows and offsets commit together, this often");
+    draft_line(draft, "on_bad_record:", "stop", "or reject, to keep it in lockstep_rejects and go on");
+    draft_line(draft, "time_zone:", "UTC", "of times written without a zone, and of DATETIME columns");
+    draft_line(draft, "# http:", "9464", "metrics and a status page, on loopback");
+    draft_line(draft, "sinks:", "", NULL);
+    for (size_t i = 0; is_well && i < survey.table_count; i++) {
+        is_well = add_sink(draft, wishes, &survey, &survey.tables[i], err);
+    }
+    return is_well;
+}

@@ -1,0 +1,12 @@
+/* Works out a topic's format from a sample. Each record votes, so a few broken ones do not mislead it. */
+#ifndef LOCKSTEP_CLI_INIT_RECOGNISE_H
+#define LOCKSTEP_CLI_INIT_RECOGNISE_H
+
+#include "cli/init/draft.h"
+#include "cli/sample.h"
+
+/* Sets `job->format.type` if it is FORMAT_AUTO, and for CSV the separator and any columns that were not given. Needs
+ * only the job's registry. Fails with ERROR_SETUP, or as the registry does. */
+bool recognise_format(struct job *job, const struct sample *sample, struct draft *draft, struct error *err);
+
+#endif
