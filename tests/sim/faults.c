@@ -3,7 +3,7 @@
 
 void faults_choose(struct world *world) {
     /* One chance in so many ticks; from EVENT_REQUEST_LOST on, in so many statements. */
-    static const int usual_rarity[EVENT_FIRST_CONSEQUENCE] = {
+    static const int usual_rarity[FAULT_COUNT] = {
         [EVENT_WORKER_CRASH] = 80,  [EVENT_WORKER_FREEZE] = 50,    [EVENT_WORKER_STOP] = 150,
         [EVENT_WORKER_COUNT] = 200, [EVENT_REBALANCE] = 80,        [EVENT_SESSION_ENDED] = 60,
         [EVENT_SERVER_CRASH] = 150, [EVENT_RESTORE] = 100,         [EVENT_FINISHED_BY_HAND] = 50,
@@ -11,7 +11,7 @@ void faults_choose(struct world *world) {
         [EVENT_REQUEST_LOST] = 200, [EVENT_REPLY_LOST] = 120,      [EVENT_REQUEST_DELAYED] = 50,
         [EVENT_DEADLOCK] = 20,
     };
-    for (int fault = 0; fault < EVENT_FIRST_CONSEQUENCE; fault++) {
+    for (int fault = 0; fault < FAULT_COUNT; fault++) {
         bool stops_the_job = fault == EVENT_RESTORE || fault == EVENT_FINISHED_BY_HAND || fault == EVENT_SINK_REMOVED;
         bool is_chosen = stops_the_job ? world_random(world, 6) == 0 : world_random(world, 5) < 3;
         world->rarity[fault] = is_chosen ? usual_rarity[fault] * (1 + world_random(world, 3)) : 0;

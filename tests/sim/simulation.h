@@ -6,7 +6,7 @@
 
 #include "commit/protocol.h"
 
-/* What a run may meet. Those before EVENT_FIRST_CONSEQUENCE are injected, and the rest follow from them. */
+/* What a run may meet. The first FAULT_COUNT are injected, and the rest follow from them. */
 enum event {
     EVENT_WORKER_CRASH,
     EVENT_WORKER_FREEZE,
@@ -25,8 +25,7 @@ enum event {
     EVENT_REQUEST_DELAYED,
     EVENT_DEADLOCK,
 
-    EVENT_FIRST_CONSEQUENCE,
-    EVENT_LANDED_LATE = EVENT_FIRST_CONSEQUENCE,
+    EVENT_LANDED_LATE,
     EVENT_STALE_CLAIM,
     EVENT_FENCED,
     EVENT_LOCK_WAIT,
@@ -42,6 +41,7 @@ enum event {
 };
 
 enum {
+    FAULT_COUNT = EVENT_LANDED_LATE,
     STEP_COUNT = STEP_DELETE_TERM + 1,
     FINDING_SIZE = 400
 };

@@ -65,8 +65,8 @@ struct world {
     struct coverage *coverage;
     struct findings findings;
     int tick;
-    int rarity[EVENT_FIRST_CONSEQUENCE]; /* A fault strikes at one chance in this many; 0 is never. */
-    bool has_keys;                       /* Writers of one record wait for each other. */
+    int rarity[FAULT_COUNT]; /* A fault strikes at one chance in this many; 0 is never. */
+    bool has_keys;           /* Writers of one record wait for each other. */
     bool is_healed;
 
     struct layout layout;
