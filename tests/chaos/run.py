@@ -9,6 +9,7 @@ import collections
 import random
 import secrets
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -194,4 +195,5 @@ def main():
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("stopped"))  # So that the servers' data is removed.
     sys.exit(main())

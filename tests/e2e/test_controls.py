@@ -33,7 +33,7 @@ def test_with_offsets_committed_apart_a_crash_doubles_rows(numbers, db):
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(("safeguard", "mode"), [("atomicity", "atomic"), ("fence", "xa")])
 def test_the_chaos_run_notices(lockstep, safeguard, mode):
-    options = f"--disable {safeguard} --mode {mode} --server mysql --faults 120 --records 60000 --seed 1".split()
+    options = f"--disable {safeguard} --mode {mode} --server mysql --faults 120 --records 60000 --no-rollup".split()
     command = [sys.executable, ROOT / "tests/chaos/run.py", *options, "--variant", lockstep.variant]
     chaos = subprocess.run(command, env={**os.environ, "PYTHONPATH": ROOT / "tests"}, capture_output=True, text=True)
     assert chaos.returncode == 1 and "FAILED after" in chaos.stdout, chaos.stdout + chaos.stderr
