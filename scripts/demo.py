@@ -61,7 +61,9 @@ def break_the_job(kafka: Kafka, hr: Database, link: MySQLProxy, lockstep: Lockst
     fault = {"LOCKSTEP_FAULT": "crash:before-commit:2"}
     job = Follower(lockstep.spawn("run", employees.JOB_FILE, env=env | fault))
     job.until_logged(r"owns zzz\[0\]")
-    feed = lockstep.spawn("generate", "--brokers", kafka.bootstrap, "--topic", "zzz", "--count", RECORDS, "--rate", RATE)
+    feed = lockstep.spawn(
+        "generate", "--brokers", kafka.bootstrap, "--topic", "zzz", "--count", RECORDS, "--rate", RATE
+    )
 
     job.until(lambda: cut.fired, "the first checkpoint")
     say("Fault 1: the connection to MySQL was cut in mid-checkpoint, with the rows written and not yet prepared")

@@ -24,6 +24,9 @@ static void count_as_decided(struct protocol *protocol) {
 /* Rolling back is a courtesy that frees locks early. Where it fails, recovery comes to the same verdict. */
 static void on_aborting(struct protocol *protocol, struct reply *reply) {
     protocol->has_ended |= reply->err != NULL;
+    if (reply->err != NULL && reply->err->kind == ERROR_DECISION) {
+        protocol->failure = *reply->err;
+    }
     protocol->step = protocol->step == STEP_ABORT_DECISION || next_branch(protocol) ? STEP_ABORT : STEP_DONE;
 }
 

@@ -56,7 +56,8 @@ struct participant_calls {
     /* Once this succeeds the branch outlives any crash, until it is committed or aborted. */
     bool (*prepare)(struct participant *self, struct error *err);
     bool (*commit)(struct participant *self, struct error *err);
-    bool (*abort)(struct participant *self, struct error *err); /* Succeeds when nothing is open. */
+    /* Succeeds when nothing is open. ERROR_DECISION if some of what was written cannot be taken back. */
+    bool (*abort)(struct participant *self, struct error *err);
 
     /* Recovery, outside any transaction. */
 

@@ -1,11 +1,14 @@
 #include "engine/keeper.h"
 
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "store/history.h"
 
 enum {
     READ_MS = 1000,
     PRUNE_MS = 5000,
+    OWNERS_MS = 15000,
     WATCH_MS = 2000,
     PATIENCE_MS = 10000
 };
@@ -52,6 +55,31 @@ static bool is_time(int64_t *due_ms, int64_t period_ms) {
     return true;
 }
 
+/* Kafka gives each partition to one member of a group, whichever job that member runs. */
+static bool watch_owners(struct keeper *keeper, struct error *err) {
+    struct partition_state *partitions = NULL;
+    size_t count = 0;
+    bool is_read = keeper->store.base.calls->read_partitions(&keeper->store.base, &partitions, &count, err);
+    struct positions unowned = {0};
+    for (size_t i = 0; i < count && keeper->crew->room.waiter_count == 0; i++) {
+        const struct position *at = &partitions[i].position;
+        if (term_id_is_set(partitions[i].owner) || !cluster_reads_topic(keeper->crew->cluster, at->topic)) {
+            continue;
+        }
+        positions_append(&unowned, at);
+        if (positions_find(&keeper->unowned, at->topic, at->partition) != NULL) {
+            log_rarely(LOG_WARN,
+                       "some partitions of %s are given to no worker of this job. If another job or consumer is in "
+                       "group %s, give this job a kafka.group of its own.",
+                       at->topic, keeper->crew->job->kafka.group);
+        }
+    }
+    free(partitions);
+    positions_release(&keeper->unowned);
+    keeper->unowned = unowned;
+    return is_read;
+}
+
 static bool tend_store(struct keeper *keeper, struct error *err) {
     if (!attach(keeper, err) || !runs_confirm(&keeper->store, &keeper->run, err) ||
         !store_read_offsets(&keeper->store, &keeper->offsets, err)) {
@@ -64,7 +92,9 @@ static bool tend_store(struct keeper *keeper, struct error *err) {
     }
     keeper->has_offsets = true;
     monitor_note_offsets(keeper->crew->monitor, &keeper->offsets);
-    return !is_time(&keeper->prune_ms, PRUNE_MS) || history_prune(&keeper->store, &keeper->crew->job->checkpoint, err);
+    return (!is_time(&keeper->owners_ms, OWNERS_MS) || watch_owners(keeper, err)) &&
+           (!is_time(&keeper->prune_ms, PRUNE_MS) ||
+            history_prune(&keeper->store, &keeper->crew->job->checkpoint, err));
 }
 
 /* The offsets of partitions that are still there, with the ids under which they were read. */
@@ -144,4 +174,5 @@ void keeper_release(struct keeper *keeper) {
     connection_close(keeper->store.connection);
     url_destroy(keeper->url);
     positions_release(&keeper->offsets);
+    positions_release(&keeper->unowned);
 }

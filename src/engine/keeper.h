@@ -17,6 +17,8 @@ struct keeper {
     int64_t read_ms;
     int64_t prune_ms;
     int64_t watch_ms;
+    int64_t owners_ms;
+    struct positions unowned; /* When last looked at. */
     int64_t measure_ms;
     struct positions offsets; /* As last read. */
     bool has_offsets;

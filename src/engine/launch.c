@@ -33,8 +33,7 @@ static bool continue_from(struct launch *launch, const char *name, struct error 
                    session_sweep(session, err) && store_read_offsets(store, &offsets, err) &&
                    (offsets.count > 0 ||
                     error_set(err, ERROR_SETUP, "--continue-from: the checkpoint store has no job \"%s\"", name)) &&
-                   store_add_offsets(launch->store, &offsets, err) && jobs_forget(store, err) &&
-                   session_sweep(session, err);
+                   jobs_hand_over(store, launch->crew->job->name, err) && session_sweep(session, err);
     if (is_done) {
         log_info("continuing from the offsets of job %s", name);
     }

@@ -39,24 +39,6 @@ bool partitions_resolve_start(struct cluster *cluster, const struct kafka_settin
     return cluster_first_offsets(cluster, partitions, err);
 }
 
-/* The group gives no topic ids, and the ids are what tells a re-created topic. */
-static bool fill_topic_ids(struct cluster *cluster, struct positions *partitions, struct error *err) {
-    struct positions all = {0};
-    bool is_done = cluster_partitions(cluster, &all, err);
-    for (size_t i = 0; is_done && i < partitions->count; i++) {
-        struct position *partition = &partitions->items[i];
-        const struct position *known = positions_find(&all, partition->topic, partition->partition);
-        if (known != NULL) {
-            *partition = *known;
-        } else {
-            is_done = error_set(err, ERROR_UNAVAILABLE, "the brokers do not list %s[%d] yet", partition->topic,
-                                partition->partition);
-        }
-    }
-    positions_release(&all);
-    return is_done;
-}
-
 /* To a store that has forgotten the job every partition looks new, and reading it from its beginning would double it.
  */
 static bool require_known_job(struct store *store, struct error *err) {
@@ -70,22 +52,49 @@ static bool require_known_job(struct store *store, struct error *err) {
                       store->job_name));
 }
 
+static const struct position *first_unknown(const struct positions *wanted, const struct positions *known) {
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (positions_find(known, wanted->items[i].topic, wanted->items[i].partition) == NULL) {
+            return &wanted->items[i];
+        }
+    }
+    return NULL;
+}
+
+/* A topic is added whole, from what it still has. A partition that joins a topic later is owed from offset 0, so that
+ * retention cannot take its first records unnoticed (I7). */
+static bool add_unknown(struct cluster *cluster, struct store *store, const struct positions *wanted,
+                        const struct positions *stored, struct error *err) {
+    struct positions added = {0};
+    bool is_done = cluster_partitions(cluster, &added, err);
+    const struct position *unlisted = is_done ? first_unknown(wanted, &added) : NULL;
+    if (unlisted != NULL) {
+        is_done = error_set(err, ERROR_UNAVAILABLE, "the brokers do not list %s[%d] yet", unlisted->topic,
+                            unlisted->partition);
+    }
+    for (size_t i = added.count; i-- > 0;) {
+        if (positions_find(stored, added.items[i].topic, added.items[i].partition) != NULL) {
+            positions_remove(&added, &added.items[i]);
+        }
+    }
+    is_done = is_done && cluster_first_offsets(cluster, &added, err);
+    for (size_t i = 0; i < added.count; i++) {
+        if (positions_find(stored, added.items[i].topic, 0) != NULL) {
+            added.items[i].next_offset = 0;
+        }
+    }
+    is_done = is_done && store_add_offsets(store, &added, err);
+    positions_release(&added);
+    return is_done;
+}
+
 bool partitions_add_new(struct cluster *cluster, struct store *store, const struct positions *wanted,
                         struct error *err) {
     struct positions stored = {0};
-    struct positions added = {0};
-    bool is_done = store_read_offsets(store, &stored, err);
-    for (size_t i = 0; is_done && i < wanted->count; i++) {
-        if (positions_find(&stored, wanted->items[i].topic, wanted->items[i].partition) == NULL) {
-            positions_append(&added, &wanted->items[i]);
-        }
-    }
-    if (added.count > 0) {
-        is_done = require_known_job(store, err) && fill_topic_ids(cluster, &added, err) &&
-                  cluster_first_offsets(cluster, &added, err) && store_add_offsets(store, &added, err);
-    }
+    bool is_done = store_read_offsets(store, &stored, err) &&
+                   (first_unknown(wanted, &stored) == NULL ||
+                    (require_known_job(store, err) && add_unknown(cluster, store, wanted, &stored, err)));
     positions_release(&stored);
-    positions_release(&added);
     return is_done;
 }
 

@@ -29,6 +29,7 @@ struct reader {
 
     atomic_bool must_stop;
     atomic_bool has_records;
+    atomic_bool has_fetched;
     atomic_size_t size_limit;
     atomic_size_t sealed_bytes;
 
@@ -197,6 +198,9 @@ static bool read_next(struct reader *reader, int *timeout_ms, struct error *err)
         err->kind = ERROR_NONE;
         return false;
     }
+    if (kind == FETCH_RECORD || kind == FETCH_END) {
+        atomic_store_explicit(&reader->has_fetched, true, memory_order_relaxed);
+    }
     switch (kind) {
     case FETCH_NOTHING:
         break;
@@ -325,6 +329,10 @@ bool reader_is_due(const struct reader *reader) {
 
 bool reader_is_empty(const struct reader *reader) {
     return !reader->has_records;
+}
+
+bool reader_has_fetched(const struct reader *reader) {
+    return reader->has_fetched;
 }
 
 struct sealed *reader_take(struct reader *reader) {

@@ -36,8 +36,9 @@ void reader_stop(struct reader *reader);
 /* Stops, and forgets all that was read. */
 void reader_discard(struct reader *reader);
 
-bool reader_is_due(const struct reader *reader);   /* With the gate locked. */
-bool reader_is_empty(const struct reader *reader); /* It has read no record since it was started. */
+bool reader_is_due(const struct reader *reader);      /* With the gate locked. */
+bool reader_is_empty(const struct reader *reader);    /* It has read no record since it was started. */
+bool reader_has_fetched(const struct reader *reader); /* A broker has answered a fetch, ever. */
 
 /* Takes all that is sealed. It is the caller's until reader_recycle. */
 struct sealed *reader_take(struct reader *reader);

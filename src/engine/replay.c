@@ -94,7 +94,7 @@ static bool replay_page(struct replayer *replayer, struct error *err) {
     replayer->checkpoint = (struct checkpoint){.before = session_owned(session), .after = &none};
     replayer->is_all_bad = false;
     bool is_done = session_checkpoint(session, &replayer->checkpoint, write_page, replayer, err);
-    if (!session->driver.protocol.is_decided && !replayer->is_all_bad) {
+    if (!session->driver.protocol.is_decided && (!replayer->is_all_bad || err->kind != ERROR_BAD_RECORD)) {
         return false;
     }
     for (size_t i = 0; i < replayer->page.count; i++) {

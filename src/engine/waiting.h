@@ -4,13 +4,14 @@
 #define LOCKSTEP_ENGINE_WAITING_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "engine/monitor.h"
 
 struct waiting_room {
     pthread_mutex_t mutex;
     struct monitor *monitor;
-    int waiter_count;
+    atomic_int waiter_count;
     int64_t since_ms;
     int64_t said_ms;
     uint64_t said[16]; /* Causes that this outage has logged. */

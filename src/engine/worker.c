@@ -10,6 +10,7 @@ enum {
     TICK_MS = 50,
     HEARTBEAT_MS = 2000,
     SWEEP_MS = 30000,
+    STARTING_MS = 30000,
     MOST_ADAPTATIONS = 8,
     LEAST_SIZE_BYTES = 256
 };
@@ -29,6 +30,7 @@ struct worker {
     struct positions share;
     uint64_t share_seen;
     bool is_reading;
+    int64_t started_ms;
     int adaptations; /* Since the last checkpoint. */
     int64_t heartbeat_ms;
     int64_t sweep_ms;
@@ -156,6 +158,11 @@ static bool checkpoint(struct worker *worker, struct error *err) {
         break;
     }
     *err = sealed->halt;
+    /* Only a fetch shows that the login may not read a topic. That is a wrong set-up, unless it could read before. */
+    if (err->kind == ERROR_SETUP && !reader_has_fetched(worker->reader) &&
+        clock_steady_ms() < worker->started_ms + STARTING_MS) {
+        crew_fail(worker->crew, err);
+    }
     return err->kind == ERROR_NONE;
 }
 
@@ -326,6 +333,7 @@ struct worker *worker_create(struct crew *crew, int number, struct error *err) {
 }
 
 void worker_start(struct worker *worker) {
+    worker->started_ms = clock_steady_ms();
     worker->thread = thread_start(run, worker);
     worker->is_started = true;
 }

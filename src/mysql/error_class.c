@@ -178,6 +178,10 @@ struct error_class error_class_of(unsigned code, const char *state, bool is_mari
     if (has_class(state, "45") || (code >= FIRST_FREE_CODE && (has_class(state, "22") || has_class(state, "23")))) {
         return (struct error_class){ERROR_BAD_RECORD, NULL};
     }
+    /* Class 40 asks for another try, also when a trigger signals it. */
+    if (has_class(state, "40")) {
+        return (struct error_class){ERROR_CONFLICT, NULL};
+    }
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         const struct entry *entry = &entries[i];
         if (entry->code == code && entry->source != (is_mariadb ? MYSQL_ONLY : MARIADB_ONLY)) {
@@ -189,5 +193,5 @@ struct error_class error_class_of(unsigned code, const char *state, bool is_mari
         return (struct error_class){ERROR_UNKNOWN, NULL};
     }
     /* Whatever else the server refuses is left to a person, and a running job waits for them. */
-    return (struct error_class){has_class(state, "40") ? ERROR_CONFLICT : ERROR_SETUP, NULL};
+    return (struct error_class){ERROR_SETUP, NULL};
 }

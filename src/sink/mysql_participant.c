@@ -7,6 +7,7 @@
 #include "sink/mysql_participant_state.h"
 
 enum {
+    INCOMPLETE_ROLLBACK = 1196,
     XAER_NOTA = 1397,
     XA_RBROLLBACK = 1402,
     XA_RBTIMEOUT = 1613,
@@ -121,6 +122,27 @@ static bool commit(struct participant *participant, struct error *err) {
     return is_done;
 }
 
+/* A table can become non-transactional while a statement waits for it, and a trigger can write to one. Only the
+ * rollback tells, by a warning. */
+static bool check_rolled_back(struct mysql_participant *self, struct error *err) {
+    if (connection_warning_count(self->connection) == 0) {
+        return true;
+    }
+    struct rows warnings = {0};
+    bool is_clean = connection_query(self->connection, &warnings, err, "SHOW WARNINGS");
+    for (size_t row = 0; is_clean && row < warnings.row_count; row++) {
+        is_clean =
+            rows_integer(&warnings, row, 1) != INCOMPLETE_ROLLBACK ||
+            error_set(err, ERROR_DECISION,
+                      "a checkpoint on %s was rolled back, but it had written to a table that is not transactional, "
+                      "and those rows stay. Make every table that the sinks and their triggers write InnoDB, and "
+                      "delete what `lockstep verify` counts as extra, or it will land twice.",
+                      self->base.place);
+    }
+    rows_release(&warnings);
+    return is_clean;
+}
+
 static bool abort_transaction(struct participant *participant, struct error *err) {
     struct mysql_participant *self = as_mysql(participant);
     if (self->state == TRANSACTION_ACTIVE) {
@@ -128,10 +150,12 @@ static bool abort_transaction(struct participant *participant, struct error *err
     }
     enum transaction_state state = self->state;
     self->state = TRANSACTION_NONE;
-    if (state == TRANSACTION_LOCAL) {
-        return connection_execute(self->connection, err, "ROLLBACK");
+    if (state == TRANSACTION_NONE) {
+        return true;
     }
-    return state == TRANSACTION_NONE || mysql_finish_branch(self, "ROLLBACK", self->xid, err);
+    bool is_done = state == TRANSACTION_LOCAL ? connection_execute(self->connection, err, "ROLLBACK")
+                                              : mysql_finish_branch(self, "ROLLBACK", self->xid, err);
+    return is_done && check_rolled_back(self, err);
 }
 
 static const struct participant_calls calls = {

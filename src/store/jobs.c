@@ -56,11 +56,13 @@ bool jobs_register(struct store *store, const struct feeds *feeds, struct error 
     return is_done;
 }
 
-bool jobs_forget(struct store *store, struct error *err) {
+bool jobs_hand_over(struct store *store, const char *new_name, struct error *err) {
     return connection_execute(store->connection, err, "DELETE FROM %n.lockstep_jobs WHERE job_id = %s", store->database,
                               store->job_name) &&
-           connection_execute(store->connection, err, "DELETE FROM %n.lockstep_offsets WHERE job_id = %s",
-                              store->database, store->job_name);
+           connection_execute(
+               store->connection, err,
+               "UPDATE %n.lockstep_offsets SET job_id = %s, owner = NULL, last_term = NULL WHERE job_id = %s",
+               store->database, new_name, store->job_name);
 }
 
 static bool has(const struct value *stored, const char *name, const char *text) {

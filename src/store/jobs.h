@@ -26,8 +26,9 @@ void feeds_release(struct feeds *feeds);
 bool jobs_is_known(struct store *store, bool *known, struct error *err);
 bool jobs_register(struct store *store, const struct feeds *feeds, struct error *err);
 
-/* Deletes the job's row and offsets, once another name has taken them. Its history and rejects stay. */
-bool jobs_forget(struct store *store, struct error *err);
+/* Gives the job's offsets to another name in one statement, so that only one name ever has them. Its terms must be
+ * settled. Its history and rejects stay. */
+bool jobs_hand_over(struct store *store, const char *new_name, struct error *err);
 
 /* ERROR_DECISION if another job has fed one of these tables from the same topic: this may be that job, renamed. */
 bool jobs_refuse_twin(struct store *store, const struct feeds *feeds, struct error *err);

@@ -213,8 +213,8 @@ def test_generate_logs_in_too(own, lockstep):
 
 
 def test_read_on_the_topic_and_the_group_is_needed_and_enough(own, spec, secure, mysql_db, lockstep):
-    def allow_reading(kind, user):
-        literal, read, allow = ResourcePatternType.LITERAL, AclOperation.READ, AclPermissionType.ALLOW
+    def allow_reading(kind, user, read=AclOperation.READ):
+        literal, allow = ResourcePatternType.LITERAL, AclPermissionType.ALLOW
         binding = AclBinding(kind, spec.name, literal, f"User:{user}", "*", read, allow)
         own.kafka.admin.create_acls([binding])[binding].result()
 
@@ -223,9 +223,11 @@ def test_read_on_the_topic_and_the_group_is_needed_and_enough(own, spec, secure,
     allow_reading(ResourceType.TOPIC, "someone-else")
     allow_reading(ResourceType.GROUP, "someone-else")
     assert "Read permission on the topic" in lockstep.run("run", spec, expect=2).log
-    allow_reading(ResourceType.TOPIC, "etl")
+    allow_reading(ResourceType.TOPIC, "etl", AclOperation.DESCRIBE)
     assert "Read permission on the group" in lockstep.run("run", spec, expect=2).log
     allow_reading(ResourceType.GROUP, "etl")
+    assert "Read permission on the topic" in lockstep.run("run", spec, expect=2).log
+    allow_reading(ResourceType.TOPIC, "etl")
     lockstep.run("run", spec, "--until-end")
     assert mysql_db.count("t") == 3
     assert own.kafka.group_offsets(spec.name, spec.topic) == {0: 3}

@@ -84,3 +84,49 @@ def test_max_bad_records_stops_the_job_and_loses_nothing(kafka, mysql_db, job, l
     assert "max_bad_records" in worker.log
     assert db.column("SELECT next_offset FROM lockstep_offsets")[0] < 5
     assert db.count("t") == 1
+
+
+@pytest.mark.parametrize("commit", ["atomic", "xa"])
+def test_a_rollback_that_leaves_rows_behind_stops_the_job(kafka, db, job, lockstep, commit):
+    db.execute("CREATE TABLE t (n INT)")
+    db.execute("CREATE TABLE audit (n INT) ENGINE = MyISAM")
+    db.execute("CREATE TRIGGER copy AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (NEW.n)")
+    spec = job(db, sinks=[{"table": "t"}], checkpoint={"commit": commit})
+    kafka.produce(spec.topic, [{"n": 1}, {"n": "bad"}])
+    assert "not transactional" in lockstep.run("run", spec, "--until-end", expect=4).log
+    assert (db.count("t"), db.count("audit")) == (0, 1)
+
+
+def test_a_trigger_that_asks_for_another_try_makes_no_record_bad(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (n INT)")
+    db.execute("CREATE TRIGGER busy BEFORE INSERT ON t FOR EACH ROW SIGNAL SQLSTATE '40001' SET MESSAGE_TEXT = 'busy'")
+    spec = job(db, sinks=[{"table": "t"}], on_bad_record="skip")
+    kafka.produce(spec.topic, [{"n": 1}])
+    worker = lockstep.spawn("run", spec, "--until-end")
+    worker.wait_for_log("waiting.*busy")
+    db.execute("DROP TRIGGER busy")
+    worker.wait(0)
+    assert db.count("t") == 1
+
+
+def test_a_new_partition_that_retention_has_trimmed_is_lost_history(kafka, mysql_db, job, lockstep):
+    mysql_db.execute("CREATE TABLE t (n INT)")
+    spec = job(mysql_db, sinks=[{"table": "t"}])
+    kafka.create_topic(spec.topic)
+    lockstep.run("run", spec, "--until-end")
+    kafka.add_partitions(spec.topic, 2)
+    kafka.produce(spec.topic, [{"n": n} for n in range(5)], partition=1)
+    kafka.delete_records(spec.topic, 3, partition=1)
+    assert "[1]: offsets 0 to 2" in lockstep.run("run", spec, "--until-end", expect=4).log
+
+
+@pytest.mark.slow
+def test_two_jobs_in_one_group_are_warned(kafka, mysql_db, job, lockstep):
+    topic = kafka.create_topic(f"{mysql_db.name}-topic", 2)
+    workers = []
+    for table in ("a", "b"):
+        mysql_db.execute(f"CREATE TABLE {table} (n INT)")
+        spec = job(mysql_db, sinks=[{"table": table}], kafka={"topics": [topic], "group": topic})
+        workers.append(lockstep.spawn("run", spec))
+    for worker in workers:
+        worker.wait_for_log("a kafka.group of its own")
