@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from harness import MariaDB, free_port
 
 
@@ -97,6 +99,7 @@ def test_a_new_name_and_lost_offsets_need_a_decision(kafka, mysql_db, job, locks
     assert_each_once(found(lockstep, spec, expect=4)["problem"], "offsets 4 to 6")
 
 
+@pytest.mark.slow
 def test_durability_and_the_hazards_of_xa_are_warned_of(kafka, private, job, lockstep):
     db = private(MariaDB({"log_bin": "binlog"})).database()
     db.execute("CREATE TABLE t (code VARCHAR(9) PRIMARY KEY)")

@@ -240,9 +240,10 @@ void draft_note(struct draft *draft, const char *format, ...) {
     va_end(arguments);
     text_append_printable(&shown, buffer_slice(&text));
     buffer_release(&text);
-    /* YAML also ends a line, and so a comment, at U+2028 and U+2029. */
-    for (char *at = shown.bytes; at != NULL && (at = strstr(at, "\xE2\x80")) != NULL; at += 3) {
-        if (at[2] == '\xA8' || at[2] == '\xA9') {
+    /* YAML also ends a line, and so a comment, at the first two, and refuses the others. */
+    static const char *const unfit[] = {"\xE2\x80\xA8", "\xE2\x80\xA9", "\xEF\xBF\xBE", "\xEF\xBF\xBF"};
+    for (size_t i = 0; i < COUNT_OF(unfit); i++) {
+        for (char *at = shown.bytes; at != NULL && (at = strstr(at, unfit[i])) != NULL; at += 3) {
             memset(at, ' ', 3);
         }
     }
