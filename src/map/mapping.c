@@ -156,6 +156,21 @@ bool mapping_fill(struct mapping *mapping, struct mapping_input *input, struct c
     return true;
 }
 
+bool mapping_read(struct mapping *mapping, struct mapping_input *input, const struct value **values,
+                  struct error *err) {
+    const struct change *change = input->change;
+    struct image image = match_row(mapping, change->after != NULL ? change->after : change->before);
+    image.script_change = change;
+    for (size_t i = 0; i < mapping->source_count; i++) {
+        struct sourced sourced;
+        if (!read_source(mapping, &mapping->sources[i], input, &image, &sourced, err)) {
+            return false;
+        }
+        values[i] = sourced.value;
+    }
+    return true;
+}
+
 /* Expressions see an update's old row: its new one, with what is known to have been different. */
 static const struct change *change_for_scripts(const struct change *change, const struct value *old,
                                                struct arena *scratch) {

@@ -62,6 +62,12 @@ bool mapping_fill(struct mapping *mapping, struct mapping_input *input, struct c
 bool mapping_fill_old(struct mapping *mapping, struct mapping_input *input, const uint16_t *chosen, size_t chosen_count,
                       struct cell *cells, struct error *err);
 
+/* Gives the values that mapping_fill would convert, with NULL for an absent one. */
+bool mapping_read(struct mapping *mapping, struct mapping_input *input, const struct value **values, struct error *err);
+
+/* Whether a field of that name has a column, or is read for one. */
+bool mapping_knows(const struct mapping *mapping, struct slice name);
+
 /* Walks the members of `row` that need a new column, from `previous` = NULL. A null of no declared type needs none. */
 const struct value *mapping_next_unknown(const struct mapping *mapping, const struct value *row,
                                          const struct value *previous);

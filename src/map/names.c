@@ -4,6 +4,7 @@
 #include "map/scanner.h"
 
 enum {
+    LONGEST_NAME = 64,
     END = 0x110000,
     BROKEN_BYTE = 0x200000
 };
@@ -95,6 +96,19 @@ enum closeness name_match(struct slice left, struct slice right) {
         }
     }
     return MATCH_WORDS;
+}
+
+bool name_suits_server(struct slice name) {
+    size_t characters = 0;
+    for (struct slice rest = name; rest.length > 0; characters++) {
+        uint32_t code_point = 0;
+        size_t length = text_decode(rest, &code_point);
+        if (length == 0 || code_point == 0 || code_point > 0xFFFF) {
+            return false;
+        }
+        rest = slice_from(rest, length);
+    }
+    return characters > 0 && characters <= LONGEST_NAME && (unsigned char)name.bytes[name.length - 1] > ' ';
 }
 
 uint64_t name_hash(struct slice name) {

@@ -17,6 +17,9 @@ enum closeness name_match(struct slice left, struct slice right);
 /* Ignores the case of Latin, Greek and Cyrillic letters. */
 bool name_equal_fold(struct slice left, struct slice right);
 
+/* Whether a table or a column can have that name. */
+bool name_suits_server(struct slice name);
+
 /* The same for any two names that match. */
 uint64_t name_hash(struct slice name);
 

@@ -2,12 +2,10 @@
 #include <pthread.h>
 
 #include "base/counter.h"
-#include "base/text.h"
 #include "map/source.h"
 
 enum {
-    MOST_REPORTS = 200,
-    LONGEST_COLUMN_NAME = 64
+    MOST_REPORTS = 200
 };
 
 /* Once in the life of the process, however many writers and mappings it has. Past the bound, fields are only counted.
@@ -39,6 +37,10 @@ static bool needs_column(const struct mapping *mapping, const struct value *memb
     return !is_untyped && !matcher_knows(mapping->matcher, member->name);
 }
 
+bool mapping_knows(const struct mapping *mapping, struct slice name) {
+    return matcher_knows(mapping->matcher, name);
+}
+
 const struct value *mapping_next_unknown(const struct mapping *mapping, const struct value *row,
                                          const struct value *previous) {
     if (row == NULL || row->kind != VALUE_OBJECT) {
@@ -51,24 +53,11 @@ const struct value *mapping_next_unknown(const struct mapping *mapping, const st
     return member;
 }
 
-static bool can_name_column(struct slice name) {
-    size_t characters = 0;
-    for (struct slice rest = name; rest.length > 0; characters++) {
-        uint32_t code_point = 0;
-        size_t length = text_decode(rest, &code_point);
-        if (length == 0 || code_point == 0 || code_point > 0xFFFF) {
-            return false;
-        }
-        rest = slice_from(rest, length);
-    }
-    return characters > 0 && characters <= LONGEST_COLUMN_NAME && (unsigned char)name.bytes[name.length - 1] > ' ';
-}
-
 static bool ask_for_columns(const struct mapping *mapping, const struct value *row, struct arena *scratch,
                             struct error *err) {
     const struct value *first = mapping_next_unknown(mapping, row, NULL);
     for (const struct value *member = first; member != NULL; member = mapping_next_unknown(mapping, row, member)) {
-        if (!can_name_column(member->name)) {
+        if (!name_suits_server(member->name)) {
             return error_set(err, ERROR_BAD_RECORD,
                              "field \"%s\" cannot name a new column of %s: a name has 1 to 64 characters, no emoji and "
                              "no space at its end. Give it a column under `columns`",

@@ -69,14 +69,14 @@ static bool read_definition(struct connection *connection, const struct table *t
     return ok;
 }
 
-static bool is_missing(const struct error *err) {
+bool table_is_missing(const struct error *err) {
     return err->code == ER_NO_SUCH_TABLE || err->code == ER_BAD_DB_ERROR;
 }
 
 static bool check_fingerprint(struct connection *connection, const struct table *table, struct error *err) {
     struct definition definition = {0};
     bool ok = read_definition(connection, table, &definition, err);
-    if (ok ? slice_hash(buffer_slice(&definition.text)) != table->fingerprint : is_missing(err)) {
+    if (ok ? slice_hash(buffer_slice(&definition.text)) != table->fingerprint : table_is_missing(err)) {
         ok = error_set(err, ERROR_STALE, "table %s.%s has changed", table->database, table->name);
     }
     definition_release(&definition);
@@ -261,7 +261,7 @@ struct table *table_load(struct connection *connection, const char *database, co
             break;
         }
     }
-    if (is_missing(err)) {
+    if (table_is_missing(err)) {
         error_fill(err, ERROR_SETUP, "table %s.%s does not exist at %s. Create it, or correct its name", database, name,
                    connection_address(connection));
         err->code = TABLE_MISSING;

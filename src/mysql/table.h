@@ -88,6 +88,9 @@ struct table {
 struct table *table_load(struct connection *connection, const char *database, const char *name, struct error *err);
 void table_destroy(struct table *table);
 
+/* Whether a statement failed because its table, or that table's database, does not exist. */
+bool table_is_missing(const struct error *err);
+
 /* ERROR_STALE if the definition has changed since it was loaded, or a table with keys has gained its first trigger.
  * It works inside a transaction, and takes one round trip, or two where triggers can be seen. */
 bool table_verify(struct connection *connection, const struct table *table, struct error *err);

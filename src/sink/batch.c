@@ -41,6 +41,7 @@ struct batch {
     size_t refused_row_count;
     const char *topics[RECENT_TOPICS];
     size_t topics_copied;
+    bool has_rollup_rows;
 };
 
 struct batch *batch_create(void) {
@@ -68,6 +69,7 @@ void batch_reset(struct batch *batch) {
     }
     batch->entry_count = batch->row_count = batch->topics_copied = 0;
     batch->bad_count = batch->refused_count = batch->refused_row_count = 0;
+    batch->has_rollup_rows = false;
 }
 
 size_t batch_record_count(const struct batch *batch) {
@@ -181,6 +183,7 @@ void batch_add_row(struct batch *batch, struct row row) {
     }
     row.record = (uint32_t)(batch->entry_count - 1);
     batch->rows[batch->row_count++] = row;
+    batch->has_rollup_rows |= row.op == ROW_MERGE;
 }
 
 void batch_replace_row(struct batch *batch, const struct row *old, struct row row) {
@@ -212,6 +215,26 @@ void batch_refuse(struct batch *batch, size_t record, const char *problem) {
     batch->bad_count++;
     batch->refused_count++;
     batch->refused_row_count += batch_rows(batch, record).count;
+}
+
+bool batch_has_rollup_rows(const struct batch *batch) {
+    return batch->has_rollup_rows;
+}
+
+void batch_borrow(struct batch *batch, const struct batch *other) {
+    INVARIANT(other->refused_count == 0);
+    batch->entries = memory_grow(batch->entries, &batch->entry_capacity, batch->entry_count + other->entry_count + 1,
+                                 sizeof(struct entry));
+    for (size_t i = 0; i < other->entry_count; i++) {
+        struct entry *entry = &batch->entries[batch->entry_count++];
+        *entry = other->entries[i];
+        entry->first_row = (uint32_t)batch->row_count;
+        struct row_span span = batch_rows(other, i);
+        for (size_t row = 0; row < span.count; row++) {
+            batch_add_row(batch, span.rows[row]);
+        }
+    }
+    batch->bad_count += other->bad_count;
 }
 
 void batch_forget_refusals(struct batch *batch) {

@@ -27,4 +27,9 @@ struct row_span batch_rows(const struct batch *batch, size_t record);
 void batch_refuse(struct batch *batch, size_t record, const char *problem);
 void batch_forget_refusals(struct batch *batch);
 
+bool batch_has_rollup_rows(const struct batch *batch);
+
+/* Appends the records and rows of `other`, which has no refusals. Their bytes stay where they are. */
+void batch_borrow(struct batch *batch, const struct batch *other);
+
 #endif

@@ -140,9 +140,35 @@ static bool write_batch(const struct delivery *delivery, struct batch *batch, bo
     return true;
 }
 
+/* Rollups lock their rows in one order, which spares them deadlocks only if a checkpoint passes over them once. */
+static bool write_as_one_batch(const struct delivery *delivery, struct error *err) {
+    struct batch *whole = batch_create();
+    for (size_t i = 0; i < delivery->batch_count; i++) {
+        batch_borrow(whole, delivery->batches[i]);
+    }
+    bool must_stop = false;
+    bool is_written = write_batch(delivery, whole, &must_stop, err);
+    for (size_t i = 0, next = 0; i < delivery->batch_count; i++) {
+        struct batch *batch = delivery->batches[i];
+        for (size_t record = 0; record < batch_record_count(batch); record++) {
+            const char *problem = batch_problem(whole, next++);
+            if (problem != NULL && batch_problem(batch, record) == NULL) {
+                batch_refuse(batch, record, problem);
+            }
+        }
+    }
+    batch_destroy(whole);
+    return is_written;
+}
+
 bool delivery_write(const struct delivery *delivery, struct error *err) {
+    bool has_rollups = false;
     for (size_t i = 0; i < delivery->batch_count; i++) {
         batch_forget_refusals(delivery->batches[i]);
+        has_rollups |= batch_has_rollup_rows(delivery->batches[i]);
+    }
+    if (has_rollups && delivery->batch_count > 1) {
+        return write_as_one_batch(delivery, err) && verify_all(delivery, err);
     }
     bool must_stop = false;
     for (size_t i = 0; i < delivery->batch_count && !must_stop; i++) {

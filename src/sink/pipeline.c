@@ -66,13 +66,13 @@ struct row_writer *pipeline_row_writer(struct pipeline *pipeline, const struct c
     return NULL;
 }
 
-static bool open_routes(struct pipeline *pipeline, struct error *err) {
+static bool open_routes(struct pipeline *pipeline, bool adapts, struct error *err) {
     pipeline->is_ready = false;
     for (size_t i = 0; i < pipeline->writer_count; i++) {
         row_writer_forget_targets(pipeline->writers[i]);
     }
     for (struct route *route = pipeline->routes; route < pipeline->routes + pipeline->job->sink_count; route++) {
-        if (!route_open(route, err)) {
+        if ((adapts && !route_adapt(route, err)) || !route_open(route, err)) {
             return false;
         }
         for (size_t i = 0; i < route->target_count; i++) {
@@ -94,7 +94,7 @@ bool pipeline_open(struct pipeline *pipeline, const struct sink_site *sites, str
             pipeline->writers[pipeline->writer_count++] = row_writer_create(sites[i].connection);
         }
     }
-    if (!open_routes(pipeline, err)) {
+    if (!open_routes(pipeline, false, err)) {
         pipeline_close(pipeline);
         return false;
     }
@@ -123,12 +123,11 @@ void pipeline_close(struct pipeline *pipeline) {
 
 bool pipeline_adapt(struct pipeline *pipeline, struct error *err) {
     INVARIANT(pipeline->writer_count > 0);
-    return open_routes(pipeline, err);
+    return open_routes(pipeline, true, err);
 }
 
 const struct table *pipeline_sink_table(const struct pipeline *pipeline, size_t sink) {
-    const struct route *route = &pipeline->routes[sink];
-    return route->target_count == 1 ? route->targets[0]->table : NULL;
+    return route_table(&pipeline->routes[sink]);
 }
 
 bool pipeline_may_commit(const struct pipeline *pipeline) {

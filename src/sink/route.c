@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sink/rollup.h"
 #include "sink/row_maker.h"
 #include "sink/source_table.h"
 
@@ -52,40 +53,90 @@ static bool read_statement(struct route *route, struct error *err) {
 bool route_init(struct route *route, struct mapping_context mapping, size_t sink, struct error *err) {
     const struct sink_settings *settings = &mapping.job->sinks[sink];
     route->context = (struct target_context){.mapping = mapping, .sink = sink, .settings = settings};
+    route->mirror.context = is_same_text(settings->table, "*") ? &route->context : NULL;
     if (settings->filter != NULL &&
         (route->filter = script_compile(mapping.script, settings->filter_where, settings->filter, err)) == NULL) {
         return false;
     }
-    return (check_truncates(mapping.job, settings, err) && (settings->sql == NULL || read_statement(route, err))) ||
+    return (check_truncates(mapping.job, settings, err) && (settings->sql == NULL || read_statement(route, err)) &&
+            (settings->rollup == NULL || rollup_check_settings(mapping.job, settings, err))) ||
            blame_sink(route, err);
 }
 
 void route_release(struct route *route) {
     route_close(route);
+    keeper_release(&route->keeper);
+    mirror_release(&route->mirror);
     arena_release(&route->arena);
 }
 
-bool route_open(struct route *route, struct error *err) {
+static void list_target(struct route *route, struct target *target) {
+    route->targets = memory_resize(route->targets, route->target_count + 1, sizeof(void *));
+    route->targets[route->target_count++] = target;
+}
+
+static bool open_mirror(struct route *route, struct error *err) {
+    route->target_count = 0;
+    if (!mirror_open(&route->mirror, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < route->mirror.table_count; i++) {
+        if (route->mirror.tables[i]->is_looked_up) {
+            list_target(route, route->mirror.tables[i]->keeper.target);
+        }
+    }
+    return true;
+}
+
+static bool open_table(struct route *route, struct error *err) {
+    const struct sink_settings *settings = route->context.settings;
+    bool is_kept = settings->create || settings->unknown_fields == UNKNOWN_ADD_COLUMN;
     route_close(route);
+    route->keeper.context = route->context;
+    if (is_kept ? !keeper_open(&route->keeper, err) : (route->target = target_open(&route->context, err)) == NULL) {
+        return false;
+    }
+    list_target(route, is_kept ? route->keeper.target : route->target);
+    return true;
+}
+
+static bool mirrors(const struct route *route) {
+    return route->mirror.context != NULL;
+}
+
+bool route_open(struct route *route, struct error *err) {
     struct mapping_context *mapping = &route->context.mapping;
     mapping->server = connection_server(route->context.site.connection);
     mapping->zero_dates =
         mapping->job->zero_dates != ZERO_DATES_UNSET ? mapping->job->zero_dates : route->context.site.url->zero_dates;
-    struct target *target = target_open(&route->context, err);
-    if (target == NULL) {
-        return blame_sink(route, err);
-    }
-    route->targets = memory_resize(route->targets, route->target_count + 1, sizeof(void *));
-    route->targets[route->target_count++] = target;
-    return true;
+    route->is_open = mirrors(route) ? open_mirror(route, err) : open_table(route, err);
+    return route->is_open || blame_sink(route, err);
 }
 
 void route_close(struct route *route) {
-    while (route->target_count > 0) {
-        target_destroy(route->targets[--route->target_count]);
-    }
+    target_destroy(route->target);
+    keeper_close(&route->keeper);
+    mirror_close(&route->mirror);
     free(route->targets);
+    route->target = NULL;
     route->targets = NULL;
+    route->target_count = 0;
+    route->is_open = false;
+}
+
+bool route_adapt(struct route *route, struct error *err) {
+    route->is_open = false;
+    return (mirrors(route) ? mirror_adapt(&route->mirror, err) : keeper_adapt(&route->keeper, err)) ||
+           blame_sink(route, err);
+}
+
+const struct table *route_table(const struct route *route) {
+    return route->is_open && !mirrors(route) ? route->targets[0]->table : NULL;
+}
+
+static bool add_row(const struct target *target, struct mapping_input *input, struct batch *batch, struct error *err) {
+    return target->keeper != NULL ? keeper_add(target->keeper, input, batch, err)
+                                  : row_maker_add(target, input, batch, err);
 }
 
 static bool takes_topic(const struct sink_settings *settings, const char *topic) {
@@ -115,7 +166,7 @@ static bool test_source(struct route *route, const struct mapping_input *input, 
                          "have the producer name the table");
     }
     *passes = settings->source_table == NULL || source_table_matches(input->change, settings->source_table);
-    if (*passes && !is_tombstone) {
+    if (*passes && !is_tombstone && !mirrors(route)) {
         note_source(route, input->change);
     }
     return true;
@@ -140,7 +191,7 @@ static bool add_truncate(const struct route *route, const struct target *target,
                          "rows of all. Name one as database.table in `source_table`",
                          target->label);
     }
-    return row_maker_add(target, input, batch, err);
+    return add_row(target, input, batch, err);
 }
 
 static bool test_filter(const struct route *route, const struct mapping_input *input, const struct change *change,
@@ -165,7 +216,7 @@ static bool add_filtered(const struct route *route, const struct target *target,
     }
     bool follows_stream = is_keyed || target->kind == TARGET_KEYLESS;
     if (change->op != CHANGE_UPDATE || !follows_stream || (passes && is_keyed)) {
-        return !passes || row_maker_add(target, input, batch, err);
+        return !passes || add_row(target, input, batch, err);
     }
     struct change other = *change;
     other.after = other.before = change->before != NULL ? change->before : change->after;
@@ -184,15 +235,26 @@ static bool add_filtered(const struct route *route, const struct target *target,
         other.after = NULL;
     }
     input->change = &other;
-    bool is_added = (!passes && !passed) || row_maker_add(target, input, batch, err);
+    bool is_added = (!passes && !passed) || add_row(target, input, batch, err);
     input->change = change;
     return is_added;
+}
+
+static bool add_change(const struct route *route, const struct target *target, struct mapping_input *input,
+                       struct batch *batch, struct error *err) {
+    const struct change *change = input->change;
+    bool passes = true;
+    if (change->op == CHANGE_TRUNCATE) {
+        return (route->filter == NULL || test_filter(route, input, change, &passes, err)) &&
+               (!passes || add_truncate(route, target, input, batch, err));
+    }
+    return route->filter != NULL ? add_filtered(route, target, input, batch, err) : add_row(target, input, batch, err);
 }
 
 bool route_add(struct route *route, struct mapping_input *input, struct batch *batch, struct error *err) {
     const struct sink_settings *settings = route->context.settings;
     const struct change *change = input->change;
-    bool passes = route->target_count > 0 && takes_topic(settings, input->record->topic) &&
+    bool passes = route->is_open && takes_topic(settings, input->record->topic) &&
                   (change->sink.bytes == NULL || slice_equal(change->sink, slice_of(settings->name)));
     if (passes && !test_source(route, input, &passes, err)) {
         return false;
@@ -200,11 +262,10 @@ bool route_add(struct route *route, struct mapping_input *input, struct batch *b
     if (!passes) {
         return true;
     }
-    const struct target *target = route->targets[0];
-    if (change->op == CHANGE_TRUNCATE) {
-        return (route->filter == NULL || test_filter(route, input, change, &passes, err)) &&
-               (!passes || add_truncate(route, target, input, batch, err));
+    if (!mirrors(route)) {
+        return add_change(route, route->targets[0], input, batch, err);
     }
-    return route->filter != NULL ? add_filtered(route, target, input, batch, err)
-                                 : row_maker_add(target, input, batch, err);
+    struct mirrored *table = NULL;
+    return mirror_find(&route->mirror, input, &table, err) &&
+           (table == NULL || mirror_settle(table, add_change(route, table->keeper.target, input, batch, err), err));
 }

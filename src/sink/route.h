@@ -3,14 +3,18 @@
 #define LOCKSTEP_SINK_ROUTE_H
 
 #include "map/script.h"
-#include "sink/target.h"
+#include "sink/mirror.h"
 
 struct route {
     struct arena arena;
     struct target_context context; /* The site and options are set before route_open. */
     struct sql_text sql;
     const struct script_expression *filter;
-    struct target **targets; /* None until it is open. */
+    struct target *target; /* One of these three holds the sink's tables. */
+    struct keeper keeper;
+    struct mirror mirror;
+    bool is_open;
+    struct target **targets; /* Those that its row writer must know. */
     size_t target_count;
     uint64_t source_hash; /* Of the source table that has fed it; 0 before any has. */
     bool has_several_sources;
@@ -22,6 +26,11 @@ void route_release(struct route *route);
 
 bool route_open(struct route *route, struct error *err);
 void route_close(struct route *route);
+
+/* Runs the DDL that its last change asked for. Call route_open next. */
+bool route_adapt(struct route *route, struct error *err);
+
+const struct table *route_table(const struct route *route); /* NULL unless it has exactly one. */
 
 /* Adds the rows, if any, that `input->change` gives this sink. */
 bool route_add(struct route *route, struct mapping_input *input, struct batch *batch, struct error *err);

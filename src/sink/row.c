@@ -79,7 +79,7 @@ struct row_view row_view_at(const struct batch *batch, size_t record, size_t ind
 const char *row_op_name(enum row_op op) {
     static const char *const names[] = {
         [ROW_INSERT] = "insert", [ROW_UPSERT] = "upsert",     [ROW_PATCH] = "patch",         [ROW_UPDATE] = "update",
-        [ROW_DELETE] = "delete", [ROW_TRUNCATE] = "truncate", [ROW_STATEMENT] = "statement",
+        [ROW_DELETE] = "delete", [ROW_TRUNCATE] = "truncate", [ROW_STATEMENT] = "statement", [ROW_MERGE] = "merge",
     };
     return names[op];
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "sink/batch_rows.h"
 #include "sink/key_change.h"
+#include "sink/rollup.h"
 
 struct maker {
     const struct target *target;
@@ -310,6 +311,10 @@ bool row_maker_add(const struct target *target, struct mapping_input *input, str
         return (is_tombstone && target->sql->verb != SQL_DELETE) || make_statement(&maker);
     case TARGET_KEYED:
         return is_delete ? make_delete(&maker) : make_put(&maker);
+    case TARGET_ROLLUP:
+        return rollup_add(target, input, batch, err);
+    case TARGET_MISSING:
+        return true;
     case TARGET_KEYLESS:
         break;
     }

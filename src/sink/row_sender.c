@@ -43,6 +43,7 @@ static bool send_front(struct executor *executor, struct row_list *list, bool is
     case ROW_INSERT:
         return load_or_insert(executor, list, err);
     case ROW_UPSERT:
+    case ROW_MERGE:
         return row_sender_insert(executor, list, err);
     case ROW_PATCH:
         if (row->needs_stored) {

@@ -32,6 +32,9 @@ bool row_sender_lock(struct executor *executor, struct row_list list, struct err
 bool row_sender_update(struct executor *executor, const struct row *row, struct error *err);
 bool row_sender_truncate(struct executor *executor, const struct row *row, struct error *err);
 
+/* Whether an upsert calls its new row lockstep_new, instead of using VALUES(). */
+bool row_sender_has_row_alias(const struct server_facts *server);
+
 /* How many of `count` rows the next statement takes, so that a few sizes serve every batch. */
 size_t row_sender_statement_rows(size_t count);
 size_t row_sender_statement_bytes(const struct executor *executor);

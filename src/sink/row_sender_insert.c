@@ -1,5 +1,6 @@
 /* Inserts, upserts and patches, as multi-row INSERT statements. */
 #include "sink/refusal.h"
+#include "sink/rollup.h"
 #include "sink/row_sender.h"
 
 enum {
@@ -21,6 +22,10 @@ struct insert {
     bool has_row_alias;
 };
 
+bool row_sender_has_row_alias(const struct server_facts *server) {
+    return !server->is_mariadb && server->version >= FIRST_VERSION_WITH_ROW_ALIAS;
+}
+
 static bool has_key(const struct row *row) {
     for (size_t i = 0; i < row->target->key_count; i++) {
         if (!cell_is_given(&row->cells[row->target->key[i]])) {
@@ -31,6 +36,9 @@ static bool has_key(const struct row *row) {
 }
 
 static bool may_share_statement(const struct row *first, const struct row *row) {
+    if (first->op == ROW_MERGE) { /* A rollup has a lane to itself. */
+        return true;
+    }
     if (first->op != ROW_INSERT) {
         return row_puts_alike(first, row);
     }
@@ -187,6 +195,10 @@ static void append_on_duplicate(const struct insert *insert) {
     const struct row *row = insert->list.rows[0];
     buffer_append_text(sql, insert->has_row_alias ? " AS lockstep_new" : "");
     buffer_append_text(sql, " ON DUPLICATE KEY UPDATE ");
+    if (row->op == ROW_MERGE) {
+        buffer_append_text(sql, target->rollup->assignments);
+        return;
+    }
     size_t first = first_assigned(insert);
     append_assignment(insert, first, target->has_other_keys && has_key(row));
     for (size_t i = 0; row->op != ROW_INSERT && i < target->cell_count; i++) {
@@ -229,7 +241,7 @@ bool row_sender_insert_with(struct executor *executor, struct row_list *list, st
         .columns = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint16_t)),
         /* Several MariaDB versions run triggers wrongly under bulk execution. */
         .is_bulk = server->is_mariadb && !target->table->may_have_triggers,
-        .has_row_alias = !server->is_mariadb && server->version >= FIRST_VERSION_WITH_ROW_ALIAS,
+        .has_row_alias = row_sender_has_row_alias(server),
     };
     choose_rows(&insert);
     if (insert.is_bulk && (insert.column_count == 0 || insert.list.count == 1)) {

@@ -14,6 +14,7 @@ enum row_op {
     ROW_DELETE,    /* Of the row that `cells` names, by key or else whole. A soft delete holds its marks too. */
     ROW_TRUNCATE,  /* Deletes every row. */
     ROW_STATEMENT, /* The cells are the parameters of a sink's own statement, other than a plain INSERT. */
+    ROW_MERGE,     /* A rollup's totals of one record, to be merged into the row with that key. */
 };
 
 struct row_view {

@@ -1,5 +1,6 @@
 /* Targets whose rows could affect each other share a lane, in which rows keep their order. Lanes are written one after
- * another, which is what lets several sinks each fill their own statements. */
+ * another, which is what lets several sinks each fill their own statements. Each rollup has a lane of its own, and
+ * those come last, since other writers wait for the rows that they lock. */
 #include "sink/row_writer.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 
 #include "base/log.h"
 #include "sink/batch_rows.h"
+#include "sink/rollup.h"
 #include "sink/row_plan.h"
 #include "sink/row_sender.h"
 #include "sink/row_writer_setup.h"
@@ -26,6 +28,7 @@ struct row_writer {
     const struct row **rows;
     size_t row_capacity;
     struct row_plan plan;
+    struct rollup_merger merger;
 };
 
 struct row_writer *row_writer_create(struct connection *connection) {
@@ -37,6 +40,7 @@ struct row_writer *row_writer_create(struct connection *connection) {
 void row_writer_destroy(struct row_writer *writer) {
     executor_release(&writer->executor);
     row_plan_release(&writer->plan);
+    rollup_merger_release(&writer->merger);
     free(writer->targets);
     free(writer->lanes);
     free(writer->rows);
@@ -51,7 +55,14 @@ static bool may_touch_any_table(const struct target *target) {
     return target->kind == TARGET_STATEMENT || target->table->may_have_triggers;
 }
 
+static bool stays_alone(const struct target *target) {
+    return target->kind == TARGET_ROLLUP || target->kind == TARGET_MISSING;
+}
+
 static bool may_interact(const struct target *left, const struct target *right) {
+    if (stays_alone(left) || stays_alone(right)) {
+        return false;
+    }
     return may_touch_any_table(left) || may_touch_any_table(right) ||
            strcasecmp(left->table->quoted, right->table->quoted) == 0 ||
            (left->table->has_foreign_keys && right->table->has_foreign_keys);
@@ -82,7 +93,7 @@ void row_writer_add_target(struct row_writer *writer, struct target *target) {
             join_lanes(writer, writer->targets[i]->lane, target->lane);
         }
     }
-    if (target->kind != TARGET_STATEMENT && target->table->may_have_triggers &&
+    if (target->kind != TARGET_STATEMENT && !stays_alone(target) && target->table->may_have_triggers &&
         (target->kind == TARGET_KEYED || index > 0)) {
         log_rarely(LOG_INFO,
                    "%s has triggers, or the login lacks the TRIGGER grant that would show it has none. Its rows are "
@@ -139,23 +150,36 @@ static bool explain_failure(struct row_writer *writer, struct error *err) {
     return false;
 }
 
+static bool write_lane(struct row_writer *writer, size_t index, bool is_one_record, struct refusal *refusal,
+                       struct error *err) {
+    const struct lane *lane = &writer->lanes[index];
+    const struct row **rows = writer->rows + lane->first;
+    struct row_list list = {rows, lane->count};
+    bool is_planned = lane->freedom.may_reorder && !is_one_record && list.count > 1;
+    if (is_planned) {
+        list.count = row_plan_apply(&writer->plan, lane->freedom, rows, list.count);
+    } else if (writer->targets[index]->kind == TARGET_ROLLUP) {
+        list.count = rollup_merge(&writer->merger, rows, list.count);
+        is_planned = true;
+    }
+    size_t suspect = SIZE_MAX;
+    if (row_sender_send(&writer->executor, list, is_one_record, &suspect, err)) {
+        return true;
+    }
+    *refusal = (struct refusal){.suspect = is_planned ? SIZE_MAX : suspect, .is_undone = !writer->executor.has_written};
+    return explain_failure(writer, err);
+}
+
 bool row_writer_write(struct row_writer *writer, const struct batch *batch, struct record_range range,
                       struct refusal *refusal, struct error *err) {
-    struct executor *executor = &writer->executor;
-    bool is_one_record = range.end - range.first == 1;
-    executor->has_written = false;
+    writer->executor.has_written = false;
     sort_into_lanes(writer, batch, range);
-    for (const struct lane *lane = writer->lanes; lane < writer->lanes + writer->target_count; lane++) {
-        struct row_list list = {writer->rows + lane->first, lane->count};
-        bool is_planned = lane->freedom.may_reorder && !is_one_record && list.count > 1;
-        if (is_planned) {
-            list.count = row_plan_apply(&writer->plan, lane->freedom, writer->rows + lane->first, list.count);
-        }
-        size_t suspect = SIZE_MAX;
-        if (!row_sender_send(executor, list, is_one_record, &suspect, err)) {
-            *refusal =
-                (struct refusal){.suspect = is_planned ? SIZE_MAX : suspect, .is_undone = !executor->has_written};
-            return explain_failure(writer, err);
+    for (int rollups = 0; rollups <= 1; rollups++) {
+        for (size_t i = 0; i < writer->target_count; i++) {
+            if ((writer->targets[i]->kind == TARGET_ROLLUP) == rollups &&
+                !write_lane(writer, i, range.end - range.first == 1, refusal, err)) {
+                return false;
+            }
         }
     }
     return true;
@@ -173,8 +197,7 @@ bool row_writer_undo(struct row_writer *writer, struct error *err) {
 
 bool row_writer_verify(struct row_writer *writer, struct error *err) {
     for (size_t i = 0; i < writer->target_count; i++) {
-        const struct table *table = writer->targets[i]->table;
-        if (table != NULL && !table_verify(writer->executor.connection, table, err)) {
+        if (!target_verify(writer->targets[i], err)) {
             return false;
         }
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "sink/rollup.h"
 
 bool target_load_table(struct target *target, const struct target_context *context, const char *database,
                        const char *name, struct error *err) {
@@ -43,18 +44,38 @@ void target_set_columns(struct target *target, const struct column **columns, si
     }
 }
 
-struct target *target_open(const struct target_context *context, struct error *err) {
+struct target *target_create(const struct target_context *context) {
     struct target *target = memory_allocate(1, sizeof *target);
     target->sink = context->sink;
     target->settings = context->settings;
     target->connection = context->site.connection;
     target->sql = context->sql;
     target->version = SIZE_MAX;
-    if (context->sql != NULL ? target_open_statement(target, context, err) : target_open_table(target, context, err)) {
+    return target;
+}
+
+struct target *target_open(const struct target_context *context, struct error *err) {
+    struct target *target = target_create(context);
+    bool is_open = context->sql != NULL                ? target_open_statement(target, context, err)
+                   : context->settings->rollup != NULL ? rollup_open(target, context, err)
+                                                       : target_open_table(target, context, err);
+    if (is_open) {
         return target;
     }
     target_destroy(target);
     return NULL;
+}
+
+bool target_verify(const struct target *target, struct error *err) {
+    if (target->absence_sql == NULL) {
+        return target->table == NULL || table_verify(target->connection, target->table, err);
+    }
+    struct rows rows = {0};
+    bool is_absent = connection_query(target->connection, &rows, err, "%r", target->absence_sql)
+                         ? rows.row_count == 0 || error_set(err, ERROR_STALE, "table %s has appeared", target->label)
+                         : table_is_missing(err);
+    rows_release(&rows);
+    return is_absent;
 }
 
 void target_destroy(struct target *target) {

@@ -14,6 +14,8 @@ enum target_kind {
     TARGET_KEYED,     /* Rows are upserted, patched and deleted by key. */
     TARGET_KEYLESS,   /* A change stream's rows are found by all their old values. */
     TARGET_STATEMENT, /* The sink's own statement runs once for each row. */
+    TARGET_ROLLUP,    /* Rows are totals, to be merged into the stored ones. */
+    TARGET_MISSING,   /* There is no table yet, and no row is made. */
 };
 
 struct column_role {
@@ -62,6 +64,10 @@ struct target {
     struct statement *statement; /* TARGET_STATEMENT; the writing thread's. */
     struct constants constants;  /* Of a plain INSERT. */
 
+    struct rollup *rollup;
+    struct keeper *keeper;   /* Its owner, where the job may make or change the table; or NULL. */
+    const char *absence_sql; /* TARGET_MISSING: it is stale once this finds a row. May be NULL. */
+
     size_t lane; /* Set by its row_writer. */
 };
 
@@ -78,7 +84,11 @@ struct target_context {
 struct target *target_open(const struct target_context *context, struct error *err);
 void target_destroy(struct target *target);
 
+/* ERROR_STALE if its table has changed, or has appeared. It is the writing thread's. */
+bool target_verify(const struct target *target, struct error *err);
+
 /* The steps of target_open, each in a file of its own. */
+struct target *target_create(const struct target_context *context);
 bool target_load_table(struct target *target, const struct target_context *context, const char *database,
                        const char *name, struct error *err);
 void target_set_columns(struct target *target, const struct column **columns, size_t count);

@@ -137,6 +137,9 @@ bool ledger_expect(struct ledger *ledger, const struct sink_settings *sink, cons
     case ROW_TRUNCATE:
         ledger->obstacle = "its source was truncated";
         break;
+    case ROW_MERGE:
+        ledger->obstacle = "it is a rollup";
+        break;
     case ROW_STATEMENT:
         ledger->obstacle = "a statement other than a plain INSERT writes it";
         break;

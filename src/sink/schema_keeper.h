@@ -1,0 +1,80 @@
+/* Keeps one table fit for its records: makes it, adds columns, and widens those whose types it chose.
+ *
+ * The reading thread notes what a record needs and fails with ERROR_STALE. With the reader stopped, keeper_adapt runs
+ * the DDL. What the server will never do is remembered, so that the record is bad when it is read again. */
+#ifndef LOCKSTEP_SINK_SCHEMA_KEEPER_H
+#define LOCKSTEP_SINK_SCHEMA_KEEPER_H
+
+#include "sink/schema.h"
+#include "sink/target.h"
+
+enum {
+    KEEPER_MOST_REFUSALS = 16
+};
+
+enum column_claim {
+    CLAIM_NONE,
+    CLAIM_MAY_WIDEN,
+    CLAIM_AWAITS_TYPE
+};
+
+struct keeper_refusal {
+    uint64_t request;
+    char *reason;
+};
+
+struct keeper {
+    struct target_context context; /* Its settings name the table. */
+    struct target *target;         /* NULL while closed; TARGET_MISSING without a table. */
+    enum column_claim *claims;     /* One for each of the target's cells. */
+    bool awaits_types;
+    bool is_frozen; /* The login may not change a column. */
+
+    const char *refusal; /* Borrowed. Why no row may go to this table, or NULL. */
+    bool is_held;        /* Whether rows may go to it is not yet known. */
+    bool was_reached;    /* By a change, while held. */
+
+    struct schema wanted; /* For keeper_adapt. */
+    bool wants_table;
+    uint64_t request;   /* A hash of the last of those. */
+    size_t vain_grants; /* How often it was granted since a record last landed. */
+    struct keeper_refusal refusals[KEEPER_MOST_REFUSALS];
+    size_t refusal_count; /* Ever; the oldest are overwritten. */
+};
+
+/* A zeroed keeper with a context is closed. It must not move once it is open. */
+bool keeper_open(struct keeper *keeper, struct error *err);
+/* Opens it without looking for the table. `absence_sql` is as in a target. */
+bool keeper_open_empty(struct keeper *keeper, const char *absence_sql, struct error *err);
+void keeper_close(struct keeper *keeper);
+void keeper_release(struct keeper *keeper);
+
+const char *keeper_database(const struct keeper *keeper);
+
+/* As row_maker_add, for the keeper's target. */
+bool keeper_add(struct keeper *keeper, struct mapping_input *input, struct batch *batch, struct error *err);
+
+/* Outside any transaction. Closes the keeper, having done what was noted, if anything. */
+bool keeper_adapt(struct keeper *keeper, struct error *err);
+
+/* The rest serves this file's siblings. */
+
+/* Reads what a sink's `columns`, or its rollup, take from a record, for a table that is still missing. */
+struct mapping *schema_map_sources(const struct target_context *context, struct error *err);
+
+/* Each fills `schema` with what the change needs: a whole table, or new and wider columns. */
+bool schema_need_table(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+                       struct error *err);
+bool schema_need_columns(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+                         struct error *err);
+
+/* One for each of the table's columns, for the caller to free(). */
+enum column_claim *schema_read_claims(struct connection *connection, const struct table *table, struct error *err);
+
+/* Does what is wanted and not yet done. ERROR_BAD_RECORD if the server will never do it. */
+bool schema_change(struct keeper *keeper, struct error *err);
+
+/* Runs a CREATE TABLE, making the database too if it is missing. That the table exists is no failure. */
+bool schema_create_table(struct connection *connection, const char *database, const char *sql, struct error *err);
+
+#endif
