@@ -56,7 +56,7 @@ static struct mirrored *find_table(struct mirror *mirror, const struct mirror_so
         struct mirrored *table = mirror->tables[index];
         if (mirror_source_equal(&table->source, source)) {
             found = table;
-            if (!table->keeper.is_held && table->keeper.refusal == NULL) {
+            if (!table->tailor.is_held && table->tailor.refusal == NULL) {
                 mirror->last_found = index;
                 break;
             }
@@ -66,24 +66,24 @@ static struct mirrored *find_table(struct mirror *mirror, const struct mirror_so
 }
 
 static void reset(const struct mirror *mirror, struct mirrored *table) {
-    table->keeper.context = *mirror->context;
-    table->keeper.context.settings = &table->settings;
-    table->keeper.is_held = table->keeper.was_reached = table->is_requested = false;
+    table->tailor.context = *mirror->context;
+    table->tailor.context.settings = &table->settings;
+    table->tailor.is_held = table->tailor.was_reached = table->is_requested = false;
 }
 
 static bool open_unknown(const struct mirror *mirror, struct mirrored *table, struct error *err) {
     reset(mirror, table);
-    table->keeper.refusal = refuse_name(table);
-    table->is_looked_up = table->keeper.refusal != NULL;
-    table->keeper.is_held = !table->is_looked_up;
-    return keeper_open_empty(&table->keeper, NULL, err);
+    table->tailor.refusal = refuse_name(table);
+    table->is_looked_up = table->tailor.refusal != NULL;
+    table->tailor.is_held = !table->is_looked_up;
+    return tailor_open_empty(&table->tailor, NULL, err);
 }
 
 static bool open_unclaimed(const struct mirror *mirror, struct mirrored *table, struct error *err) {
     struct buffer sql = {0};
     mirror_claim_write_query(mirror->context, table->source.table, &sql);
-    table->keeper.is_held = true;
-    bool is_open = keeper_open_empty(&table->keeper, sql.bytes, err);
+    table->tailor.is_held = true;
+    bool is_open = tailor_open_empty(&table->tailor, sql.bytes, err);
     buffer_release(&sql);
     return is_open;
 }
@@ -95,19 +95,19 @@ static bool open_taken(struct mirrored *table, const struct mirror_source *owner
         "the source table %s would merge with %s, which %s.%s already mirrors. Send it to another database with a "
         "second sink, and " LEAVE_OUT " here. If it replaces that source, delete the table's row from "
         "lockstep_mirrored and restart the job",
-        show_source(&table->source, &scratch), show_source(owner, &scratch), keeper_database(&table->keeper),
+        show_source(&table->source, &scratch), show_source(owner, &scratch), tailor_database(&table->tailor),
         table->settings.table);
-    table->keeper.refusal = arena_copy_text(&table->arena, refusal);
+    table->tailor.refusal = arena_copy_text(&table->arena, refusal);
     arena_release(&scratch);
-    return keeper_open_empty(&table->keeper, NULL, err);
+    return tailor_open_empty(&table->tailor, NULL, err);
 }
 
-/* With `claims`, it also runs the DDL that the table's keeper has noted. */
+/* With `claims`, it also runs the DDL that the table's tailor has noted. */
 static bool look_up(const struct mirror *mirror, struct mirrored *table, bool claims, struct error *err) {
     reset(mirror, table);
     table->is_looked_up = true;
-    if (table->keeper.refusal != NULL) {
-        return keeper_open_empty(&table->keeper, NULL, err);
+    if (table->tailor.refusal != NULL) {
+        return tailor_open_empty(&table->tailor, NULL, err);
     }
     struct rows found = {0};
     bool is_open = mirror_claim_find(mirror->context, &table->source, claims, &found, err);
@@ -117,7 +117,7 @@ static bool look_up(const struct mirror *mirror, struct mirrored *table, bool cl
     } else if (is_open && !mirror_source_equal(&owner, &table->source)) {
         is_open = open_taken(table, &owner, err);
     } else if (is_open) {
-        is_open = (!claims || keeper_adapt(&table->keeper, err)) && keeper_open(&table->keeper, err);
+        is_open = (!claims || tailor_adapt(&table->tailor, err)) && tailor_open(&table->tailor, err);
     }
     rows_release(&found);
     return is_open;
@@ -130,7 +130,7 @@ static bool add_claimed(struct mirror *mirror, struct error *err) {
         struct mirror_source source = mirror_claim_source(&claims, i);
         if (find_table(mirror, &source) == NULL) {
             struct mirrored *table = add_table(mirror, &source);
-            table->keeper.refusal = refuse_name(table);
+            table->tailor.refusal = refuse_name(table);
         }
     }
     rows_release(&claims);
@@ -148,7 +148,7 @@ bool mirror_open(struct mirror *mirror, struct error *err) {
     for (size_t i = 0; i < mirror->table_count; i++) {
         struct mirrored *table = mirror->tables[i];
         /* What is wrong with one table stops the job only once a record needs that table. */
-        if (table->keeper.target == NULL && !look_up(mirror, table, false, err) &&
+        if (table->tailor.target == NULL && !look_up(mirror, table, false, err) &&
             (err->kind != ERROR_SETUP || !open_unknown(mirror, table, err))) {
             return false;
         }
@@ -158,7 +158,7 @@ bool mirror_open(struct mirror *mirror, struct error *err) {
 
 void mirror_close(struct mirror *mirror) {
     for (size_t i = 0; i < mirror->table_count; i++) {
-        keeper_close(&mirror->tables[i]->keeper);
+        tailor_close(&mirror->tables[i]->tailor);
         mirror->tables[i]->is_requested = false;
     }
     mirror->is_open = false;
@@ -166,7 +166,7 @@ void mirror_close(struct mirror *mirror) {
 
 void mirror_release(struct mirror *mirror) {
     for (size_t i = 0; i < mirror->table_count; i++) {
-        keeper_release(&mirror->tables[i]->keeper);
+        tailor_release(&mirror->tables[i]->tailor);
         arena_release(&mirror->tables[i]->arena);
         free(mirror->tables[i]);
     }
@@ -179,7 +179,7 @@ bool mirror_adapt(struct mirror *mirror, struct error *err) {
     for (size_t i = 0; i < mirror->table_count; i++) {
         struct mirrored *table = mirror->tables[i];
         has_request |= table->is_requested;
-        if (table->is_requested && !look_up(mirror, table, !table->keeper.is_held || table->keeper.was_reached, err)) {
+        if (table->is_requested && !look_up(mirror, table, !table->tailor.is_held || table->tailor.was_reached, err)) {
             return false;
         }
     }
@@ -226,8 +226,8 @@ bool mirror_find(struct mirror *mirror, const struct mapping_input *input, struc
 
 bool mirror_settle(struct mirrored *table, bool is_added, struct error *err) {
     bool is_settled = is_added || err->kind == ERROR_BAD_RECORD || err->kind == ERROR_STALE;
-    if (is_settled && (!table->is_looked_up || table->keeper.was_reached)) {
-        is_added = error_set(err, ERROR_STALE, "%s is new to this writer", table->keeper.target->label);
+    if (is_settled && (!table->is_looked_up || table->tailor.was_reached)) {
+        is_added = error_set(err, ERROR_STALE, "%s is new to this writer", table->tailor.target->label);
     }
     table->is_requested |= !is_added && err->kind == ERROR_STALE;
     return is_added;

@@ -7,13 +7,13 @@
 #define LOCKSTEP_SINK_MIRROR_H
 
 #include "sink/mirror_claim.h"
-#include "sink/schema_keeper.h"
+#include "sink/schema_tailor.h"
 
 struct mirrored {
     struct arena arena;
     struct mirror_source source;
     struct sink_settings settings; /* The sink's, with this table's name. */
-    struct keeper keeper;
+    struct tailor tailor;
     bool is_looked_up; /* Until then no writer knows of its target, and any change to it is ERROR_STALE. */
     bool is_requested;
 };
@@ -35,7 +35,7 @@ void mirror_release(struct mirror *mirror);
 /* Claims, makes and changes the tables that asked; if none did, closes all. Call mirror_open next. */
 bool mirror_adapt(struct mirror *mirror, struct error *err);
 
-/* `*table` is NULL for a change to pass over. Offer the change to its keeper's target, and then give mirror_settle the
+/* `*table` is NULL for a change to pass over. Offer the change to its tailor's target, and then give mirror_settle the
  * outcome, for which it returns the final one. */
 bool mirror_find(struct mirror *mirror, const struct mapping_input *input, struct mirrored **table, struct error *err);
 bool mirror_settle(struct mirrored *table, bool is_added, struct error *err);

@@ -3,7 +3,7 @@
 #include <mysqld_error.h>
 
 #include "mysql/own_tables.h"
-#include "sink/schema_keeper.h"
+#include "sink/schema_tailor.h"
 
 #define CLAIM_FIELDS "topic, source_database, source_schema, source_table, is_guessed, job_id, sink_number"
 

@@ -65,7 +65,7 @@ bool route_init(struct route *route, struct mapping_context mapping, size_t sink
 
 void route_release(struct route *route) {
     route_close(route);
-    keeper_release(&route->keeper);
+    tailor_release(&route->tailor);
     mirror_release(&route->mirror);
     arena_release(&route->arena);
 }
@@ -82,7 +82,7 @@ static bool open_mirror(struct route *route, struct error *err) {
     }
     for (size_t i = 0; i < route->mirror.table_count; i++) {
         if (route->mirror.tables[i]->is_looked_up) {
-            list_target(route, route->mirror.tables[i]->keeper.target);
+            list_target(route, route->mirror.tables[i]->tailor.target);
         }
     }
     return true;
@@ -92,11 +92,11 @@ static bool open_table(struct route *route, struct error *err) {
     const struct sink_settings *settings = route->context.settings;
     bool is_kept = settings->create || settings->unknown_fields == UNKNOWN_ADD_COLUMN;
     route_close(route);
-    route->keeper.context = route->context;
-    if (is_kept ? !keeper_open(&route->keeper, err) : (route->target = target_open(&route->context, err)) == NULL) {
+    route->tailor.context = route->context;
+    if (is_kept ? !tailor_open(&route->tailor, err) : (route->target = target_open(&route->context, err)) == NULL) {
         return false;
     }
-    list_target(route, is_kept ? route->keeper.target : route->target);
+    list_target(route, is_kept ? route->tailor.target : route->target);
     return true;
 }
 
@@ -115,7 +115,7 @@ bool route_open(struct route *route, struct error *err) {
 
 void route_close(struct route *route) {
     target_destroy(route->target);
-    keeper_close(&route->keeper);
+    tailor_close(&route->tailor);
     mirror_close(&route->mirror);
     free(route->targets);
     route->target = NULL;
@@ -126,7 +126,7 @@ void route_close(struct route *route) {
 
 bool route_adapt(struct route *route, struct error *err) {
     route->is_open = false;
-    return (mirrors(route) ? mirror_adapt(&route->mirror, err) : keeper_adapt(&route->keeper, err)) ||
+    return (mirrors(route) ? mirror_adapt(&route->mirror, err) : tailor_adapt(&route->tailor, err)) ||
            blame_sink(route, err);
 }
 
@@ -135,7 +135,7 @@ const struct table *route_table(const struct route *route) {
 }
 
 static bool add_row(const struct target *target, struct mapping_input *input, struct batch *batch, struct error *err) {
-    return target->keeper != NULL ? keeper_add(target->keeper, input, batch, err)
+    return target->tailor != NULL ? tailor_add(target->tailor, input, batch, err)
                                   : row_maker_add(target, input, batch, err);
 }
 
@@ -267,5 +267,5 @@ bool route_add(struct route *route, struct mapping_input *input, struct batch *b
     }
     struct mirrored *table = NULL;
     return mirror_find(&route->mirror, input, &table, err) &&
-           (table == NULL || mirror_settle(table, add_change(route, table->keeper.target, input, batch, err), err));
+           (table == NULL || mirror_settle(table, add_change(route, table->tailor.target, input, batch, err), err));
 }

@@ -11,7 +11,7 @@ struct route {
     struct sql_text sql;
     const struct script_expression *filter;
     struct target *target; /* One of these three holds the sink's tables. */
-    struct keeper keeper;
+    struct tailor tailor;
     struct mirror mirror;
     bool is_open;
     struct target **targets; /* Those that its row writer must know. */

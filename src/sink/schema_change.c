@@ -1,4 +1,4 @@
-/* Runs a keeper's DDL. Writers in any process take turns by a named lock, and each reads the table again on its turn,
+/* Runs a tailor's DDL. Writers in any process take turns by a named lock, and each reads the table again on its turn,
  * so none repeats or narrows what another did. Dying at any point leaves the table as it was or as it was wanted. */
 #include <inttypes.h>
 #include <mysqld_error.h>
@@ -9,7 +9,7 @@
 #include "base/log.h"
 #include "map/names.h"
 #include "mysql/named_lock.h"
-#include "sink/schema_keeper.h"
+#include "sink/schema_tailor.h"
 #include "sink/schema_type.h"
 
 enum {
@@ -46,14 +46,14 @@ bool schema_create_table(struct connection *connection, const char *database, co
            err->code == ER_TABLE_EXISTS_ERROR;
 }
 
-static bool create(struct keeper *keeper, struct error *err) {
-    struct connection *connection = keeper->context.site.connection;
+static bool create(struct tailor *tailor, struct error *err) {
+    struct connection *connection = tailor->context.site.connection;
     struct buffer sql = {0};
-    schema_write_create(&keeper->wanted, keeper_database(keeper), keeper->context.settings->table,
+    schema_write_create(&tailor->wanted, tailor_database(tailor), tailor->context.settings->table,
                         connection_server(connection), &sql);
-    bool is_made = schema_create_table(connection, keeper_database(keeper), buffer_text(&sql), err);
+    bool is_made = schema_create_table(connection, tailor_database(tailor), buffer_text(&sql), err);
     if (is_made) {
-        log_info("created %s, with %zu columns", keeper->target->label, keeper->wanted.column_count);
+        log_info("created %s, with %zu columns", tailor->target->label, tailor->wanted.column_count);
     }
     buffer_release(&sql);
     return is_made;
@@ -69,7 +69,7 @@ static bool has_column_for(const struct table *table, const char *name) {
 }
 
 /* Leaves `column` with the type to declare, or with NULL if there is nothing to do. */
-static bool settle_change(struct keeper *keeper, const struct table *table, const enum column_claim *claims,
+static bool settle_change(struct tailor *tailor, const struct table *table, const enum column_claim *claims,
                           struct schema_column *column, struct error *err) {
     const struct column *stored = table_column(table, slice_of(column->name));
     struct rows rows = {0};
@@ -78,11 +78,11 @@ static bool settle_change(struct keeper *keeper, const struct table *table, cons
         column->type = NULL;
         break;
     case CLAIM_MAY_WIDEN:
-        column->type = schema_type_widen(stored->type_text, column->type, &keeper->wanted.arena);
+        column->type = schema_type_widen(stored->type_text, column->type, &tailor->wanted.arena);
         column->type = column->type != stored->type_text ? column->type : NULL;
         break;
     case CLAIM_AWAITS_TYPE:
-        if (!connection_query(keeper->context.site.connection, &rows, err,
+        if (!connection_query(tailor->context.site.connection, &rows, err,
                               "SELECT 1 FROM %r WHERE %n IS NOT NULL LIMIT 1", table->quoted, stored->name)) {
             rows_release(&rows);
             return false;
@@ -94,22 +94,22 @@ static bool settle_change(struct keeper *keeper, const struct table *table, cons
     return true;
 }
 
-static bool alter(struct keeper *keeper, const struct table *table, struct error *err) {
-    struct connection *connection = keeper->context.site.connection;
+static bool alter(struct tailor *tailor, const struct table *table, struct error *err) {
+    struct connection *connection = tailor->context.site.connection;
     enum column_claim *claims = schema_read_claims(connection, table, err);
     struct buffer changes = {0};
     bool is_done = claims != NULL;
-    for (size_t i = 0; is_done && i < keeper->wanted.column_count; i++) {
-        struct schema_column column = keeper->wanted.columns[i];
-        is_done = !column.is_change || settle_change(keeper, table, claims, &column, err);
+    for (size_t i = 0; is_done && i < tailor->wanted.column_count; i++) {
+        struct schema_column column = tailor->wanted.columns[i];
+        is_done = !column.is_change || settle_change(tailor, table, claims, &column, err);
         if (column.is_change ? column.type != NULL : !has_column_for(table, column.name)) {
             buffer_format(&changes, "%s%s COLUMN ", changes.length > 0 ? ", " : "",
                           column.is_change ? "MODIFY" : "ADD");
-            schema_write_column(&keeper->wanted, &column, connection_server(connection), &changes);
+            schema_write_column(&tailor->wanted, &column, connection_server(connection), &changes);
         }
     }
     if (is_done && changes.length > 0) {
-        log_info("changing %s: %s", keeper->target->label, buffer_text(&changes));
+        log_info("changing %s: %s", tailor->target->label, buffer_text(&changes));
         connection_set_deadline(connection, clock_steady_ms() + LONGEST_ALTER_MS);
         is_done = connection_execute(connection, err, "ALTER TABLE %r %r", table->quoted, buffer_text(&changes));
         connection_set_deadline(connection, 0);
@@ -119,13 +119,13 @@ static bool alter(struct keeper *keeper, const struct table *table, struct error
     return is_done;
 }
 
-static bool change(struct keeper *keeper, struct error *err) {
+static bool change(struct tailor *tailor, struct error *err) {
     struct table *table =
-        table_load(keeper->context.site.connection, keeper_database(keeper), keeper->context.settings->table, err);
+        table_load(tailor->context.site.connection, tailor_database(tailor), tailor->context.settings->table, err);
     if (table == NULL) {
-        return err->code == TABLE_MISSING && (!keeper->wants_table || create(keeper, err));
+        return err->code == TABLE_MISSING && (!tailor->wants_table || create(tailor, err));
     }
-    bool is_done = keeper->wants_table || alter(keeper, table, err);
+    bool is_done = tailor->wants_table || alter(tailor, table, err);
     table_destroy(table);
     return is_done;
 }
@@ -152,11 +152,11 @@ static bool blames_record(const struct error *err) {
     return err->kind == ERROR_BAD_RECORD;
 }
 
-static bool change_within_limits(struct keeper *keeper, struct error *err) {
-    bool is_done = change(keeper, err);
+static bool change_within_limits(struct tailor *tailor, struct error *err) {
+    bool is_done = change(tailor, err);
     if (!is_done && err->code == ER_TOO_BIG_ROWSIZE) {
-        schema_shrink_row(&keeper->wanted);
-        is_done = change(keeper, err);
+        schema_shrink_row(&tailor->wanted);
+        is_done = change(tailor, err);
     }
     if (!is_done && blames_record(err)) {
         err->kind = ERROR_BAD_RECORD;
@@ -165,10 +165,10 @@ static bool change_within_limits(struct keeper *keeper, struct error *err) {
     return is_done;
 }
 
-bool schema_change(struct keeper *keeper, struct error *err) {
-    struct connection *connection = keeper->context.site.connection;
+bool schema_change(struct tailor *tailor, struct error *err) {
+    struct connection *connection = tailor->context.site.connection;
     char lock[LOCK_NAME_SIZE];
-    snprintf(lock, sizeof lock, "lockstep-ddl-%016" PRIx64, name_hash(slice_of(keeper->target->label)));
+    snprintf(lock, sizeof lock, "lockstep-ddl-%016" PRIx64, name_hash(slice_of(tailor->target->label)));
     struct rows rows = {0};
     bool has_turn = connection_query(connection, &rows, err, "SELECT GET_LOCK(%s, %d)", lock, (int64_t)TURN_WAIT_S) &&
                     (rows_integer(&rows, 0, 0) == 1 || error_set(err, ERROR_CONFLICT, "another writer is changing it"));
@@ -176,7 +176,7 @@ bool schema_change(struct keeper *keeper, struct error *err) {
     if (!has_turn) {
         return false;
     }
-    bool is_done = change_within_limits(keeper, err);
+    bool is_done = change_within_limits(tailor, err);
     struct error failure;
     if (!connection_execute(connection, &failure, "DO RELEASE_LOCK(%s)", lock) && !connection_is_broken(connection)) {
         *err = failure;

@@ -3,7 +3,7 @@
 
 #include "map/path.h"
 #include "sink/rollup.h"
-#include "sink/schema_keeper.h"
+#include "sink/schema_tailor.h"
 #include "sink/schema_type.h"
 
 struct need {
@@ -40,12 +40,12 @@ struct mapping *schema_map_sources(const struct target_context *context, struct 
     return mapping;
 }
 
-static struct need begin(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+static struct need begin(const struct tailor *tailor, struct mapping_input *input, struct schema *schema,
                          struct error *err) {
     const struct value *row = input->change->after != NULL ? input->change->after : input->change->before;
-    return (struct need){.settings = keeper->context.settings,
-                         .context = &keeper->context,
-                         .mapping = keeper->target->mapping,
+    return (struct need){.settings = tailor->context.settings,
+                         .context = &tailor->context,
+                         .mapping = tailor->target->mapping,
                          .input = input,
                          .schema = schema,
                          .row = row != NULL && row->kind == VALUE_OBJECT ? row : NULL,
@@ -200,9 +200,9 @@ static bool need_rollup(const struct need *need) {
     return is_known;
 }
 
-bool schema_need_table(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+bool schema_need_table(const struct tailor *tailor, struct mapping_input *input, struct schema *schema,
                        struct error *err) {
-    const struct need need = begin(keeper, input, schema, err);
+    const struct need need = begin(tailor, input, schema, err);
     const char *version = need.settings->version;
     if (need.settings->rollup != NULL) {
         return need_rollup(&need);
@@ -225,12 +225,12 @@ bool schema_need_table(const struct keeper *keeper, struct mapping_input *input,
     return check_room(&need, 0) && add_key(&need);
 }
 
-static const char *changed_type(const struct keeper *keeper, const struct need *need, size_t index,
+static const char *changed_type(const struct tailor *tailor, const struct need *need, size_t index,
                                 const struct value *value) {
     struct arena *scratch = need->input->scratch;
-    const char *have = keeper->target->columns[index]->type_text;
-    const char *type = keeper->claims[index] != CLAIM_NONE ? schema_type_of(value, scratch) : NULL;
-    if (type == NULL || keeper->claims[index] == CLAIM_AWAITS_TYPE) {
+    const char *have = tailor->target->columns[index]->type_text;
+    const char *type = tailor->claims[index] != CLAIM_NONE ? schema_type_of(value, scratch) : NULL;
+    if (type == NULL || tailor->claims[index] == CLAIM_AWAITS_TYPE) {
         return type;
     }
     struct cell cell;
@@ -242,10 +242,10 @@ static const char *changed_type(const struct keeper *keeper, const struct need *
     return type != have ? type : NULL;
 }
 
-bool schema_need_columns(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+bool schema_need_columns(const struct tailor *tailor, struct mapping_input *input, struct schema *schema,
                          struct error *err) {
-    const struct need need = begin(keeper, input, schema, err);
-    const struct target *target = keeper->target;
+    const struct need need = begin(tailor, input, schema, err);
+    const struct target *target = tailor->target;
     if (need.settings->unknown_fields == UNKNOWN_ADD_COLUMN) {
         const struct value *member = NULL;
         while ((member = mapping_next_unknown(need.mapping, need.row, member)) != NULL && !schema->is_overfull) {
@@ -255,7 +255,7 @@ bool schema_need_columns(const struct keeper *keeper, struct mapping_input *inpu
             schema_add(schema, member->name, schema_type_of(member, input->scratch));
         }
     }
-    if (schema->column_count > 0 || keeper->is_frozen) {
+    if (schema->column_count > 0 || tailor->is_frozen) {
         return check_room(&need, target->table->column_count) || error_prefix(err, "cannot change %s", target->label);
     }
     const struct value **values = arena_zeroed(input->scratch, target->cell_count + 1, sizeof(void *));
@@ -263,7 +263,7 @@ bool schema_need_columns(const struct keeper *keeper, struct mapping_input *inpu
         return false;
     }
     for (size_t i = 0; i < target->cell_count; i++) {
-        const char *type = changed_type(keeper, &need, i, values[i]);
+        const char *type = changed_type(tailor, &need, i, values[i]);
         struct schema_column *column =
             type != NULL ? schema_add(schema, slice_of(target->columns[i]->name), type) : NULL;
         if (column != NULL) {

@@ -65,7 +65,7 @@ struct target {
     struct constants constants;  /* Of a plain INSERT. */
 
     struct rollup *rollup;
-    struct keeper *keeper;   /* Its owner, where the job may make or change the table; or NULL. */
+    struct tailor *tailor;   /* Its owner, where the job may make or change the table; or NULL. */
     const char *absence_sql; /* TARGET_MISSING: it is stale once this finds a row. May be NULL. */
 
     size_t lane; /* Set by its row_writer. */

@@ -1,15 +1,15 @@
 /* Keeps one table fit for its records: makes it, adds columns, and widens those whose types it chose.
  *
- * The reading thread notes what a record needs and fails with ERROR_STALE. With the reader stopped, keeper_adapt runs
+ * The reading thread notes what a record needs and fails with ERROR_STALE. With the reader stopped, tailor_adapt runs
  * the DDL. What the server will never do is remembered, so that the record is bad when it is read again. */
-#ifndef LOCKSTEP_SINK_SCHEMA_KEEPER_H
-#define LOCKSTEP_SINK_SCHEMA_KEEPER_H
+#ifndef LOCKSTEP_SINK_SCHEMA_TAILOR_H
+#define LOCKSTEP_SINK_SCHEMA_TAILOR_H
 
 #include "sink/schema.h"
 #include "sink/target.h"
 
 enum {
-    KEEPER_MOST_REFUSALS = 16
+    TAILOR_MOST_REFUSALS = 16
 };
 
 enum column_claim {
@@ -18,12 +18,12 @@ enum column_claim {
     CLAIM_AWAITS_TYPE
 };
 
-struct keeper_refusal {
+struct tailor_refusal {
     uint64_t request;
     char *reason;
 };
 
-struct keeper {
+struct tailor {
     struct target_context context; /* Its settings name the table. */
     struct target *target;         /* NULL while closed; TARGET_MISSING without a table. */
     enum column_claim *claims;     /* One for each of the target's cells. */
@@ -34,28 +34,28 @@ struct keeper {
     bool is_held;        /* Whether rows may go to it is not yet known. */
     bool was_reached;    /* By a change, while held. */
 
-    struct schema wanted; /* For keeper_adapt. */
+    struct schema wanted; /* For tailor_adapt. */
     bool wants_table;
     uint64_t request;   /* A hash of the last of those. */
     size_t vain_grants; /* How often it was granted since a record last landed. */
-    struct keeper_refusal refusals[KEEPER_MOST_REFUSALS];
+    struct tailor_refusal refusals[TAILOR_MOST_REFUSALS];
     size_t refusal_count; /* Ever; the oldest are overwritten. */
 };
 
-/* A zeroed keeper with a context is closed. It must not move once it is open. */
-bool keeper_open(struct keeper *keeper, struct error *err);
+/* A zeroed tailor with a context is closed. It must not move once it is open. */
+bool tailor_open(struct tailor *tailor, struct error *err);
 /* Opens it without looking for the table. `absence_sql` is as in a target. */
-bool keeper_open_empty(struct keeper *keeper, const char *absence_sql, struct error *err);
-void keeper_close(struct keeper *keeper);
-void keeper_release(struct keeper *keeper);
+bool tailor_open_empty(struct tailor *tailor, const char *absence_sql, struct error *err);
+void tailor_close(struct tailor *tailor);
+void tailor_release(struct tailor *tailor);
 
-const char *keeper_database(const struct keeper *keeper);
+const char *tailor_database(const struct tailor *tailor);
 
-/* As row_maker_add, for the keeper's target. */
-bool keeper_add(struct keeper *keeper, struct mapping_input *input, struct batch *batch, struct error *err);
+/* As row_maker_add, for the tailor's target. */
+bool tailor_add(struct tailor *tailor, struct mapping_input *input, struct batch *batch, struct error *err);
 
-/* Outside any transaction. Closes the keeper, having done what was noted, if anything. */
-bool keeper_adapt(struct keeper *keeper, struct error *err);
+/* Outside any transaction. Closes the tailor, having done what was noted, if anything. */
+bool tailor_adapt(struct tailor *tailor, struct error *err);
 
 /* The rest serves this file's siblings. */
 
@@ -63,16 +63,16 @@ bool keeper_adapt(struct keeper *keeper, struct error *err);
 struct mapping *schema_map_sources(const struct target_context *context, struct error *err);
 
 /* Each fills `schema` with what the change needs: a whole table, or new and wider columns. */
-bool schema_need_table(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+bool schema_need_table(const struct tailor *tailor, struct mapping_input *input, struct schema *schema,
                        struct error *err);
-bool schema_need_columns(const struct keeper *keeper, struct mapping_input *input, struct schema *schema,
+bool schema_need_columns(const struct tailor *tailor, struct mapping_input *input, struct schema *schema,
                          struct error *err);
 
 /* One for each of the table's columns, for the caller to free(). */
 enum column_claim *schema_read_claims(struct connection *connection, const struct table *table, struct error *err);
 
 /* Does what is wanted and not yet done. ERROR_BAD_RECORD if the server will never do it. */
-bool schema_change(struct keeper *keeper, struct error *err);
+bool schema_change(struct tailor *tailor, struct error *err);
 
 /* Runs a CREATE TABLE, making the database too if it is missing. That the table exists is no failure. */
 bool schema_create_table(struct connection *connection, const char *database, const char *sql, struct error *err);
