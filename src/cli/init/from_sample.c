@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "cli/init/survey.h"
+#include "cli/init/census.h"
 
 enum {
     TABLE_NAME_SIZE = 65
@@ -27,15 +27,15 @@ static const char *plain_name(struct draft *draft, const char *text) {
 }
 
 /* Source tables of one name in several databases get a table each, so that none merges with another unasked. */
-static const char *name_table(struct draft *draft, const struct wishes *wishes, const struct survey *survey,
-                              const struct surveyed_table *table) {
+static const char *name_table(struct draft *draft, const struct wishes *wishes, const struct census *census,
+                              const struct census_table *table) {
     if (wishes->table != NULL) {
         return wishes->table;
     }
     if (table->name == NULL || *table->name == '\0') {
         return plain_name(draft, wishes->job->kafka.topics.items[0]);
     }
-    for (const struct surveyed_table *other = survey->tables; other < survey->tables + survey->table_count; other++) {
+    for (const struct census_table *other = census->tables; other < census->tables + census->table_count; other++) {
         if (other != table && other->name != NULL && table->database != NULL &&
             strcasecmp(other->name, table->name) == 0) {
             return plain_name(draft, arena_format(&draft->arena, "%s_%s", table->database, table->name));
@@ -44,21 +44,27 @@ static const char *name_table(struct draft *draft, const struct wishes *wishes, 
     return plain_name(draft, table->name);
 }
 
-static bool check_named_key(const struct text_list *key, const struct surveyed_table *table, struct error *err) {
+static bool add_key(struct draft *draft, const struct text_list *key, struct schema *schema, struct error *err) {
     for (size_t i = 0; i < key->count; i++) {
-        const char *nearest = text_nearest(slice_of(key->items[i]), table->shape.names.items, table->shape.names.count);
-        if (nearest == NULL || strcasecmp(nearest, key->items[i]) != 0) {
-            return error_set(err, ERROR_SETUP, "--key: the sampled records have no field \"%s\". Did you mean \"%s\"?",
-                             key->items[i], nearest != NULL ? nearest : "");
+        if (schema_add_key(schema, slice_of(key->items[i]))) {
+            continue;
         }
+        struct text_list names = {0};
+        for (size_t j = 0; j < schema->column_count; j++) {
+            draft_append(draft, &names, schema->columns[j].name);
+        }
+        return error_set(
+            err, ERROR_SETUP,
+            "the key cannot take the field \"%s\". Did you mean \"%s\"? --key names up to 16 sampled fields.",
+            key->items[i], text_nearest(slice_of(key->items[i]), names.items, names.count));
     }
     return true;
 }
 
 /* A Kafka key often only groups events, and upserting by it would keep one of each group. So it is trusted that far
  * only where tombstones show that the topic is a table. */
-static void choose_key(struct draft *draft, const struct wishes *wishes, const struct survey *survey,
-                       const struct surveyed_table *table, struct sink_plan *plan) {
+static void choose_key(struct draft *draft, const struct wishes *wishes, const struct census *census,
+                       const struct census_table *table, struct sink_plan *plan) {
     bool is_stream = format_is_change_stream(wishes->job->format.type);
     struct text_list matching = table->key_fields;
     matching.count = matching.count > 1 && !table->key_is_object ? 1 : matching.count;
@@ -66,14 +72,14 @@ static void choose_key(struct draft *draft, const struct wishes *wishes, const s
         *plan = (struct sink_plan){plan->table, wishes->key, !is_stream};
     } else if (is_stream) {
         plan->key = table->source_key.count > 0 ? table->source_key : matching;
-    } else if (matching.count > 0 && (survey->has_tombstones || !survey->keys_repeat)) {
-        *plan = (struct sink_plan){plan->table, matching, survey->has_tombstones};
+    } else if (matching.count > 0 && (census->has_tombstones || !census->keys_repeat)) {
+        *plan = (struct sink_plan){plan->table, matching, census->has_tombstones};
     } else if (matching.count > 0) {
         draft_note(draft,
                    "Kafka keys repeat, and each record will add a row. To keep only the latest of each, run init with "
                    "--key %s.",
                    matching.items[0]);
-    } else if (survey->has_tombstones) {
+    } else if (census->has_tombstones) {
         draft_note(draft,
                    "The topic has tombstones, which `mode: insert` ignores. To apply them, run init with --key.");
     }
@@ -96,7 +102,7 @@ static void write_format(struct draft *draft, const struct format_settings *form
     draft_line(draft, "  columns:", draft_list(draft, &format->columns), NULL);
 }
 
-static void write_sink(struct draft *draft, const struct job *job, const struct surveyed_table *table,
+static void write_sink(struct draft *draft, const struct job *job, const struct census_table *table,
                        const struct sink_plan *plan) {
     draft_line(draft, "  - table:", draft_text(draft, plan->table), "columns take the fields of the same name");
     if (!format_is_change_stream(job->format.type)) {
@@ -113,28 +119,34 @@ static void write_sink(struct draft *draft, const struct job *job, const struct 
     draft_line(draft, "    unknown_fields:", "ignore", "or error, or add_column");
 }
 
-static bool add_sink(struct draft *draft, const struct wishes *wishes, const struct survey *survey,
-                     const struct surveyed_table *table, struct error *err) {
-    struct sink_plan plan = {.table = name_table(draft, wishes, survey, table)};
-    if (!check_named_key(&wishes->key, table, err)) {
+static bool add_sink(struct draft *draft, const struct wishes *wishes, const struct census *census,
+                     struct census_table *table, struct error *err) {
+    struct sink_plan plan = {.table = name_table(draft, wishes, census, table)};
+    if (table->schema.column_count == 0) {
+        return error_set(err, ERROR_SETUP, "the sampled records have no field that could be a column.");
+    }
+    choose_key(draft, wishes, census, table, &plan);
+    if (!add_key(draft, &plan.key, &table->schema, err)) {
         return false;
     }
-    choose_key(draft, wishes, survey, table, &plan);
     write_sink(draft, wishes->job, table, &plan);
     buffer_format(&draft->sql, "%s-- Sampled rows: %zu. Widen whatever later records may outgrow.\n",
                   draft->sql.length > 0 ? "\n" : "", table->row_count);
-    const char *dot = strchr(plan.table, '.'); /* The SQL is for whichever database is in use. */
-    shape_write_table(&table->shape, dot != NULL ? dot + 1 : plan.table, &plan.key, draft);
+    const char *dot = strchr(plan.table, '.');
+    const char *database =
+        dot != NULL ? arena_copy(&draft->arena, (struct slice){plan.table, (size_t)(dot - plan.table)}).bytes : NULL;
+    schema_write_create(&table->schema, database, dot != NULL ? dot + 1 : plan.table, NULL, &draft->sql);
+    buffer_append_text(&draft->sql, ";\n");
     return true;
 }
 
 bool from_sample(struct draft *draft, const struct wishes *wishes, const struct sample *sample, struct error *err) {
     const struct job *job = wishes->job;
-    struct survey survey = {0};
-    bool is_well = survey_sample(&survey, job, sample, draft, err) &&
-                   (survey.table_count == 1 || wishes->table == NULL ||
+    struct census census = {0};
+    bool is_well = census_take(&census, job, sample, draft, err) &&
+                   (census.table_count == 1 || wishes->table == NULL ||
                     error_set(err, ERROR_SETUP, "--table names one table, but the topic carries %zu. Leave it out.",
-                              survey.table_count));
+                              census.table_count));
     draft_line(draft, "name:", draft_text(draft, job->name), "offsets are stored under this name");
     draft_kafka(draft, &job->kafka);
     draft_mysql(draft, &job->mysql);
@@ -145,8 +157,9 @@ bool from_sample(struct draft *draft, const struct wishes *wishes, const struct 
     draft_line(draft, "time_zone:", "UTC", "of times written without a zone, and of DATETIME columns");
     draft_line(draft, "# http:", "9464", "metrics and a status page, on loopback");
     draft_line(draft, "sinks:", "", NULL);
-    for (size_t i = 0; is_well && i < survey.table_count; i++) {
-        is_well = add_sink(draft, wishes, &survey, &survey.tables[i], err);
+    for (size_t i = 0; is_well && i < census.table_count; i++) {
+        is_well = add_sink(draft, wishes, &census, &census.tables[i], err);
     }
+    census_release(&census);
     return is_well;
 }

@@ -1,4 +1,4 @@
-#include "cli/init/survey.h"
+#include "cli/init/census.h"
 
 #include <stdlib.h>
 
@@ -8,8 +8,8 @@ enum {
     MOST_FIELDS = 4096
 };
 
-struct surveyor {
-    struct survey *survey;
+struct taker {
+    struct census *census;
     struct draft *draft;
     struct decoder *decoder;
     struct arena scratch;
@@ -17,21 +17,21 @@ struct surveyor {
     struct error first_unread;
 };
 
-static struct surveyed_table *table_of(struct surveyor *surveyor, const struct change *change) {
-    struct survey *survey = surveyor->survey;
+static struct census_table *table_of(struct taker *taker, const struct change *change) {
+    struct census *census = taker->census;
     struct slice database = change->schema.length > 0 ? change->schema : change->database;
-    for (struct surveyed_table *table = survey->tables; table < survey->tables + survey->table_count; table++) {
+    for (struct census_table *table = census->tables; table < census->tables + census->table_count; table++) {
         if (slice_equal(slice_of(table->name), change->table) && slice_equal(slice_of(table->database), database)) {
             return table;
         }
     }
-    if (survey->table_count == SURVEY_MOST_TABLES) {
+    if (census->table_count == CENSUS_MOST_TABLES) {
         return NULL;
     }
-    struct arena *arena = &surveyor->draft->arena;
-    survey->tables[survey->table_count] = (struct surveyed_table){.database = arena_copy(arena, database).bytes,
-                                                                  .name = arena_copy(arena, change->table).bytes};
-    return &survey->tables[survey->table_count++];
+    struct arena *arena = &taker->draft->arena;
+    census->tables[census->table_count] = (struct census_table){.database = arena_copy(arena, database).bytes,
+                                                                .name = arena_copy(arena, change->table).bytes};
+    return &census->tables[census->table_count++];
 }
 
 static void add_name(struct draft *draft, struct text_list *names, struct slice name) {
@@ -52,7 +52,7 @@ static bool is_same_scalar(const struct value *one, const struct value *other) {
 }
 
 /* An object's members must all be in the row; a single value narrows the fields that could hold it. */
-static void narrow_key_fields(struct draft *draft, struct surveyed_table *table, const struct value *row,
+static void narrow_key_fields(struct draft *draft, struct census_table *table, const struct value *row,
                               const struct value *key) {
     bool is_object = key != NULL && key->kind == VALUE_OBJECT;
     for (const struct value *member = (is_object ? key : row)->children.first; table->row_count == 0 && member != NULL;
@@ -70,43 +70,42 @@ static void narrow_key_fields(struct draft *draft, struct surveyed_table *table,
     table->key_is_object = is_object;
 }
 
-static void add_change(struct surveyor *surveyor, const struct change *change, const struct value *key) {
-    surveyor->survey->has_tombstones |= change->op == CHANGE_TOMBSTONE;
+static void add_change(struct taker *taker, const struct change *change, const struct value *key) {
+    taker->census->has_tombstones |= change->op == CHANGE_TOMBSTONE;
     const struct value *row = change->after;
-    struct surveyed_table *table = row != NULL && row->kind == VALUE_OBJECT ? table_of(surveyor, change) : NULL;
+    struct census_table *table = row != NULL && row->kind == VALUE_OBJECT ? table_of(taker, change) : NULL;
     if (table == NULL) {
         return;
     }
     const struct value *names = table->source_key.count == 0 ? change->key_names : NULL;
     for (const struct value *name = names != NULL ? names->children.first : NULL; name != NULL; name = name->next) {
         if (name->kind == VALUE_TEXT) {
-            add_name(surveyor->draft, &table->source_key, name->text);
+            add_name(taker->draft, &table->source_key, name->text);
         }
     }
-    narrow_key_fields(surveyor->draft, table, row, key);
-    shape_add(&table->shape, change, surveyor->draft);
+    narrow_key_fields(taker->draft, table, row, key);
+    schema_observe_row(&table->schema, row);
     table->row_count++;
 }
 
-static bool add_record(struct surveyor *surveyor, const struct record *record, struct error *err) {
+static bool add_record(struct taker *taker, const struct record *record, struct error *err) {
     struct change *changes = NULL;
     const struct value *key = NULL;
-    arena_reset(&surveyor->scratch);
-    if (!decoder_decode(surveyor->decoder, record, &surveyor->scratch, &changes, err)) {
-        if (surveyor->unread_count++ == 0) {
-            surveyor->first_unread = *err;
-            error_put_before(&surveyor->first_unread, "%s[%d] offset %lld", record->topic, record->partition,
+    arena_reset(&taker->scratch);
+    if (!decoder_decode(taker->decoder, record, &taker->scratch, &changes, err)) {
+        if (taker->unread_count++ == 0) {
+            taker->first_unread = *err;
+            error_put_before(&taker->first_unread, "%s[%d] offset %lld", record->topic, record->partition,
                              (long long)record->offset);
         }
         return err->kind == ERROR_BAD_RECORD;
     }
-    if (!decoder_decode_key(surveyor->decoder, record, &surveyor->scratch, &key, err) &&
-        err->kind != ERROR_BAD_RECORD) {
+    if (!decoder_decode_key(taker->decoder, record, &taker->scratch, &key, err) && err->kind != ERROR_BAD_RECORD) {
         return false;
     }
-    surveyor->survey->keys_repeat |= changes != NULL && changes->next != NULL;
+    taker->census->keys_repeat |= changes != NULL && changes->next != NULL;
     for (; changes != NULL; changes = changes->next) {
-        add_change(surveyor, changes, key);
+        add_change(taker, changes, key);
     }
     return true;
 }
@@ -129,28 +128,33 @@ static bool keys_repeat(const struct sample *sample) {
     return repeat;
 }
 
-bool survey_sample(struct survey *survey, const struct job *job, const struct sample *sample, struct draft *draft,
-                   struct error *err) {
-    struct surveyor surveyor = {.survey = survey, .draft = draft, .decoder = decoder_create(job, err)};
-    bool is_well = surveyor.decoder != NULL;
-    survey->keys_repeat = keys_repeat(sample);
+bool census_take(struct census *census, const struct job *job, const struct sample *sample, struct draft *draft,
+                 struct error *err) {
+    struct taker taker = {.census = census, .draft = draft, .decoder = decoder_create(job, err)};
+    bool is_well = taker.decoder != NULL;
+    census->keys_repeat = keys_repeat(sample);
     for (size_t i = 0; is_well && i < sample->count; i++) {
-        is_well = add_record(&surveyor, &sample->records[i], err);
+        is_well = add_record(&taker, &sample->records[i], err);
     }
-    decoder_destroy(surveyor.decoder);
-    arena_release(&surveyor.scratch);
-    if (is_well && survey->table_count == 0) {
+    decoder_destroy(taker.decoder);
+    arena_release(&taker.scratch);
+    if (is_well && census->table_count == 0) {
         return error_set(err, ERROR_SETUP, "no sampled record gives a row as %s. %s", format_names[job->format.type],
-                         surveyor.unread_count > 0 ? surveyor.first_unread.message
-                                                   : "Raise --limit, or give --format.");
+                         taker.unread_count > 0 ? taker.first_unread.message : "Raise --limit, or give --format.");
     }
-    if (surveyor.unread_count > 0) {
+    if (taker.unread_count > 0) {
         draft_note(draft, "%zu of %zu sampled records cannot be read, so choose on_bad_record. The first is %s",
-                   surveyor.unread_count, sample->count, surveyor.first_unread.message);
+                   taker.unread_count, sample->count, taker.first_unread.message);
     }
-    if (survey->table_count == SURVEY_MOST_TABLES) {
+    if (census->table_count == CENSUS_MOST_TABLES) {
         draft_note(draft,
                    "Only the first 200 source tables have sinks. `table: \"*\"` with `create: true` mirrors them all.");
     }
     return is_well;
+}
+
+void census_release(struct census *census) {
+    for (size_t i = 0; i < census->table_count; i++) {
+        schema_release(&census->tables[i].schema);
+    }
 }
