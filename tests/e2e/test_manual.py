@@ -1,0 +1,99 @@
+"""The manual's commands work as they are printed, and its links lead somewhere."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from harness import ROOT, install
+from harness.system import find_program
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.md")])
+CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def tour(page):
+    """The page's shell commands, from setting the password to `verify`."""
+    script = "".join(body for kind, body in CODE_BLOCK.findall((ROOT / page).read_text()) if kind == "sh")
+    commands = script.replace("|\n", "|").splitlines()
+    first = next(i for i, command in enumerate(commands) if command.startswith("export MYSQL_PASSWORD="))
+    return commands[first : commands.index("lockstep verify job.yaml") + 1]
+
+
+@pytest.mark.parametrize(("page", "flavour"), [("README.md", "mysql"), ("docs/quick-start.md", "mariadb")])
+def test_a_new_user_lands_a_topic_and_repairs_a_bad_record(page, flavour, kafka, new_db, lockstep, tmp_path):
+    db = new_db(flavour, create=False)
+    db.execute(f"DROP USER {db.account}")
+    table = f"{db.name}_staff"
+    ours = {"127.0.0.1:9092": kafka.bootstrap, "3306": str(db.port), "hr": db.name, "etl": db.user, "staff": table}
+    install("mariadb")  # For its client; the pinned MySQL has none.
+    client = find_program("mariadb")
+    preamble = f'mysql() {{ "{client}" --no-defaults --host={db.host} --port={db.port} --user=root "$@"; }}\n'
+    env = lockstep.env | {"PATH": f"{lockstep.binary.parent}:{os.environ['PATH']}"}
+    said = {}
+    for printed in tour(page):
+        command = re.sub(rf"\b({'|'.join(ours)})\b", lambda match: ours[match[0]], printed)
+        # The test broker comes without Kafka's scripts, so the harness's client does what those two would.
+        if created := re.fullmatch(r"kafka-topics.sh --bootstrap-server \S+ --create --topic (\S+)", command):
+            kafka.create_topic(created[1])
+        elif sent := re.fullmatch(r"echo '(.*)' \| +kafka-console-producer.sh \S+ \S+ --topic (\S+)", command):
+            kafka.produce(sent[2], [sent[1].encode()])
+        elif command.startswith("export "):
+            preamble += f"{command}\n"
+        else:
+            result = subprocess.run(
+                ["bash", "-c", preamble + command], cwd=tmp_path, env=env, capture_output=True, text=True, timeout=120
+            )
+            said[printed] = result.stdout + result.stderr
+            print(f"$ {command}\n{said[printed]}")
+            promised = re.search(r"# exits (\d)", command)
+            assert result.returncode == (int(promised[1]) if promised else 0), printed
+
+    assert re.search(r"offset 1000.*salary", said["lockstep run job.yaml --until-end    # exits 3"])
+    assert "salary" in said["lockstep rejects list job.yaml"]
+    assert "choose-one" not in (tmp_path / "job.yaml").read_text() + "".join(said.values())
+    assert db.query(f"SELECT COUNT(*), COUNT(DISTINCT id) FROM {db.name}.{table}") == [(1001, 1001)]
+    assert str(db.scalar(f"SELECT salary FROM {db.name}.{table} WHERE id = 1001")) == "1234.56"
+
+
+def test_the_chinese_quick_start_has_the_commands_of_the_english_one():
+    english, chinese = ((ROOT / "docs" / name).read_text() for name in ("quick-start.md", "quick-start.zh-CN.md"))
+    assert CODE_BLOCK.findall(chinese) == CODE_BLOCK.findall(english) != []
+
+
+def prose(page):
+    return CODE_BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each relative link, as the file that it names and its anchor."""
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def test_every_relative_link_resolves():
+    broken = [
+        f"{page.name}: {target}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(ROOT.glob("docs/*.md")) - {target for target, _ in links(ROOT / "README.md")} == set()
+
+
+def test_the_runbook_covers_every_exit_code_and_alert():
+    codes = re.findall(r"^\| (\d) \|", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    alerts = re.findall(r"alert: (\w+)", (ROOT / "packaging/prometheus-alerts.yaml").read_text())
+    headings = re.findall(r"^### (.*)", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
+    assert headings == [f"Exit {code}" for code in codes] + alerts
