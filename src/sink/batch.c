@@ -229,9 +229,8 @@ void batch_borrow(struct batch *batch, const struct batch *other) {
         struct entry *entry = &batch->entries[batch->entry_count++];
         *entry = other->entries[i];
         entry->first_row = (uint32_t)batch->row_count;
-        struct row_span span = batch_rows(other, i);
-        for (size_t row = 0; row < span.count; row++) {
-            batch_add_row(batch, span.rows[row]);
+        for (size_t row = other->entries[i].first_row; row < other->row_count && other->rows[row].record == i; row++) {
+            batch_add_row(batch, other->rows[row]);
         }
     }
     batch->bad_count += other->bad_count;

@@ -88,6 +88,7 @@ def test_an_idle_partition_holds_nothing_back_and_a_late_record_corrects_its_win
     worker.stop()
 
 
+@pytest.mark.slow
 def test_windows_follow_the_zone_when_the_clocks_change(kafka, db, job, lockstep):
     windows = {
         "days": ("DATE", "1d"),
@@ -132,6 +133,7 @@ def test_a_refused_total_is_traced_to_its_record(kafka, db, job, lockstep):
     assert db.count("raw") == 4
 
 
+@pytest.mark.slow
 def test_a_rollup_that_could_go_wrong_does_not_start(kafka, mysql_db, job, lockstep):
     sink = {"table": "t", "rollup": {"by": ["g"], "set": {"mean": "avg(v)"}}}
     spec = job(mysql_db, sinks=[sink])
