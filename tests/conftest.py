@@ -8,10 +8,10 @@ import contextlib
 import os
 
 import pytest
+from delivery import Numbers
 
 import harness
 from harness import Database, Kafka, KafkaCluster, Lockstep, MariaDB, MySQL, MySQLProxy, Unavailable, standing
-from harness.delivery import Numbers
 from harness.program import VARIANTS
 
 _KAFKA_PORT = "lockstep_kafka_port"

@@ -5,7 +5,12 @@
 #include "base/buffer.h"
 
 /* The first block is small, so that many nearly empty arenas stay cheap. */
-enum { FIRST_BLOCK_BYTES = 4096, BLOCK_BYTES = 64 * 1024, LARGE_BYTES = BLOCK_BYTES / 4, MOST_SPARE_BLOCKS = 256 };
+enum {
+    FIRST_BLOCK_BYTES = 4096,
+    BLOCK_BYTES = 64 * 1024,
+    LARGE_BYTES = BLOCK_BYTES / 4,
+    MOST_SPARE_BLOCKS = 256
+};
 
 struct arena_block {
     struct arena_block *next;

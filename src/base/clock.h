@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
-enum { CLOCK_TEXT_SIZE = 40 };
+enum {
+    CLOCK_TEXT_SIZE = 40
+};
 
 int64_t clock_steady_ms(void);
 int64_t clock_wall_ms(void); /* Since 1970, UTC. */

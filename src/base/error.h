@@ -22,7 +22,14 @@ enum error_kind {
     ERROR_STALE,       /* A table is not as it was read, or has to be made or extended first. */
 };
 
-enum { EXIT_DONE = 0, EXIT_INTERNAL = 1, EXIT_SETUP = 2, EXIT_BAD_RECORD = 3, EXIT_DECISION = 4, EXIT_DIFFERENT = 5 };
+enum {
+    EXIT_DONE = 0,
+    EXIT_INTERNAL = 1,
+    EXIT_SETUP = 2,
+    EXIT_BAD_RECORD = 3,
+    EXIT_DECISION = 4,
+    EXIT_DIFFERENT = 5
+};
 
 struct error {
     enum error_kind kind;

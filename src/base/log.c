@@ -7,7 +7,10 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 
-enum { REMEMBERED_LINES = 256, QUIET_MS = 10 * 60 * 1000 };
+enum {
+    REMEMBERED_LINES = 256,
+    QUIET_MS = 10 * 60 * 1000
+};
 
 static const char *const level_names[] = {"debug", "info", "warn", "error"};
 static const char erase_line[] = "\r\033[K";

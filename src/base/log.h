@@ -6,8 +6,16 @@
 
 #include "base/memory.h"
 
-enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARN, LOG_ERROR };
-enum log_format { LOG_TEXT, LOG_JSON };
+enum log_level {
+    LOG_DEBUG,
+    LOG_INFO,
+    LOG_WARN,
+    LOG_ERROR
+};
+enum log_format {
+    LOG_TEXT,
+    LOG_JSON
+};
 
 /* Call before starting threads. */
 void log_configure(enum log_level level, enum log_format format);

@@ -2,7 +2,9 @@
 #ifndef LOCKSTEP_BASE_RANDOM_H
 #define LOCKSTEP_BASE_RANDOM_H
 
-enum { RANDOM_ID_SIZE = 21 }; /* 80 bits as lower-case hex, and a NUL. */
+enum {
+    RANDOM_ID_SIZE = 21
+}; /* 80 bits as lower-case hex, and a NUL. */
 
 void random_id(char id[RANDOM_ID_SIZE]);
 

@@ -4,7 +4,10 @@
 
 #include "base/slice.h"
 
-enum { TOPIC_NAME_SIZE = 256, TOPIC_ID_SIZE = 40 };
+enum {
+    TOPIC_NAME_SIZE = 256,
+    TOPIC_ID_SIZE = 40
+};
 
 struct record_header {
     struct slice name;

@@ -76,7 +76,9 @@ void text_append_printable(struct buffer *out, struct slice text) {
     }
 }
 
-enum { LONGEST_NAME = 64 };
+enum {
+    LONGEST_NAME = 64
+};
 
 static size_t smaller(size_t left, size_t right) {
     return left < right ? left : right;

@@ -199,7 +199,8 @@ void settle_term(struct protocol *protocol, void (*then)(struct protocol *protoc
     protocol->is_stray = false;
     protocol->branch = -1;
     /* An eviction may have been refused before, as while the session ran a trigger with another's rights. */
-    if (protocol->subject.state == TERM_OPEN || (protocol->subject.state != TERM_MISSING && protocol->subject.is_held)) {
+    if (protocol->subject.state == TERM_OPEN ||
+        (protocol->subject.state != TERM_MISSING && protocol->subject.is_held)) {
         procedure_next(protocol, on_fencing, STEP_EVICT_OWNER);
     } else {
         next_branch(protocol);

@@ -4,7 +4,11 @@
 
 #include "base/slice.h"
 
-enum { SECONDS_PER_DAY = 86400, NANOSECONDS_PER_SECOND = 1000000000, CALENDAR_TEXT_SIZE = 32 };
+enum {
+    SECONDS_PER_DAY = 86400,
+    NANOSECONDS_PER_SECOND = 1000000000,
+    CALENDAR_TEXT_SIZE = 32
+};
 
 /* The first second of the year 0 and the last of 9999, since 1970. */
 #define CALENDAR_FIRST_SECOND INT64_C(-62167219200)

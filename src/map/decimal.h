@@ -9,8 +9,8 @@ enum {
     DECIMAL_MOST_EXPONENT = 100000, /* Either way. */
 };
 
-/* The digits, as an integer, times 10 to the `exponent`. Neither the first digit nor the last is 0, so a zeroed struct is
- * zero, and zero is never negative. */
+/* The digits, as an integer, times 10 to the `exponent`. Neither the first digit nor the last is 0, so a zeroed struct
+ * is zero, and zero is never negative. */
 struct decimal {
     bool is_negative;
     int count;
@@ -18,7 +18,11 @@ struct decimal {
     char digits[DECIMAL_MOST_DIGITS]; /* '0' to '9', the most significant first. */
 };
 
-enum decimal_status { DECIMAL_OK, DECIMAL_NOT_A_NUMBER, DECIMAL_TOO_LONG };
+enum decimal_status {
+    DECIMAL_OK,
+    DECIMAL_NOT_A_NUMBER,
+    DECIMAL_TOO_LONG
+};
 
 /* An optional sign, digits with an optional point, and an optional exponent: 1, -.5, +1.50, 0E-8. */
 enum decimal_status decimal_parse(struct slice text, struct decimal *decimal);

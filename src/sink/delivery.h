@@ -15,8 +15,8 @@ struct delivery {
 };
 
 /* A record that a server refuses gets its problem in the batch, and its neighbours land; refusals from an earlier
- * attempt are forgotten first. Before it succeeds, every participant has verified its tables, so no record was converted
- * or judged by an old definition. After a failure, roll back: ERROR_STALE asks for pipeline_adapt. */
+ * attempt are forgotten first. Before it succeeds, every participant has verified its tables, so no record was
+ * converted or judged by an old definition. After a failure, roll back: ERROR_STALE asks for pipeline_adapt. */
 bool delivery_write(const struct delivery *delivery, struct error *err);
 
 #endif

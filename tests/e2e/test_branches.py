@@ -1,9 +1,9 @@
 """One checkpoint on several servers, and prepared branches that are settled without a person."""
 
 import pytest
+from delivery import through, wait_until_frozen
 
 from harness import MariaDB
-from harness.delivery import through, wait_until_frozen
 
 pytestmark = pytest.mark.faults
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
+from delivery import KILLED, outlive_a_frozen_worker
 
 from harness import ROOT
-from harness.delivery import KILLED, outlive_a_frozen_worker
 
 pytestmark = pytest.mark.faults
 

@@ -4,8 +4,7 @@ import collections
 import re
 
 import pytest
-
-from harness.delivery import COMMITS, KILLED, through, wait_until_frozen
+from delivery import COMMITS, KILLED, through, wait_until_frozen
 
 ATOMIC_STEPS = {"open-term", "claim", "begin", "advance", "write", "record", "commit", "release", "end-term"}
 XA_STEPS = ATOMIC_STEPS | {"enlist", "prepare", "begin-decision", "decide"}

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from delivery import KILLED
 
 from harness import ROOT, Record
-from harness.delivery import KILLED
 
 STORE, INSERTS, UPSERTS, XA = "The store", "Inserts", "Upserts", "XA"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pymysql
 import pytest
+from delivery import COMMITS, SHORT_SESSION, Numbers, complaints, through
 
 from harness import Kafka, KafkaCluster, MariaDB, MySQL, TcpProxy
-from harness.delivery import COMMITS, SHORT_SESSION, Numbers, complaints, through
 
 IMPATIENT = "&connectTimeout=1000&socketTimeout=7000"
 

@@ -1,9 +1,9 @@
 """The main job on the other versions of MySQL, with a crash on each side of the decision."""
 
 import pytest
+from delivery import KILLED
 
 from harness import MySQL, employees
-from harness.delivery import KILLED
 
 slow = pytest.mark.slow
 

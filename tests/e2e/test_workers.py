@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from delivery import COMMITS, SHORT_SESSION, outlive_a_frozen_worker, through
 
 from harness import Record
-from harness.delivery import COMMITS, SHORT_SESSION, outlive_a_frozen_worker, through
 
 slow = pytest.mark.slow
 

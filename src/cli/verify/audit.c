@@ -239,7 +239,7 @@ static bool note_history(struct audit *audit, struct error *err) {
     if (audit->bad_count > 0) {
         note(audit, arena_format(&audit->arena,
                                  "%" PRId64 " records that are bad and are not among the rejects: they were skipped or "
-                                            "purged, or the job or a table has changed",
+                                 "purged, or the job or a table has changed",
                                  audit->bad_count));
     }
     if (audit->job->on_bad_record == BAD_RECORD_SKIP) {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from .system import wait_until
+from harness import wait_until
 
 COMMITS = pytest.mark.parametrize("commit", ["atomic", "xa"])
 KILLED = -signal.SIGKILL
@@ -38,7 +38,7 @@ class Numbers:
         sinks = [{"table": "t"}] + [{"table": "t", "url": db.url} for db in targets[1:]]
         brokers = {"brokers": kafka.bootstrap}
         self.spec = job(url or targets[0], sinks=sinks, kafka=brokers, mysql={"writers": 1})
-        self.spec.update(checkpoint={"commit": commit, "interval": "50ms"})
+        self.spec.update(window="${WINDOW:-50ms}", checkpoint={"commit": commit, "interval": "50ms"})
         self.spec.update(**settings)
         kafka.create_topic(self.spec.topic, partitions)
 
@@ -50,7 +50,9 @@ class Numbers:
         return self.lockstep.spawn("run", self.spec, env={"LOCKSTEP_FAULT": fault})
 
     def run(self, fault="", expect=0):
-        return self.lockstep.run("run", self.spec, "--until-end", env={"LOCKSTEP_FAULT": fault}, expect=expect)
+        """To the end, in one checkpoint: no window closes by the clock halfway through the records."""
+        env = {"LOCKSTEP_FAULT": fault, "WINDOW": "1d"}
+        return self.lockstep.run("run", self.spec, "--until-end", env=env, expect=expect)
 
     def crash(self, point):
         assert "fault injected" in self.run(f"crash:{point}", expect=KILLED).log
