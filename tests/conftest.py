@@ -8,9 +8,9 @@ import contextlib
 import os
 
 import pytest
-from delivery import Numbers
 
 import harness
+from delivery import Numbers
 from harness import Database, Kafka, KafkaCluster, Lockstep, MariaDB, MySQL, MySQLProxy, Unavailable, standing
 from harness.program import VARIANTS
 

@@ -1,8 +1,8 @@
 """One checkpoint on several servers, and prepared branches that are settled without a person."""
 
 import pytest
-from delivery import through, wait_until_frozen
 
+from delivery import through, wait_until_frozen
 from harness import MariaDB
 
 pytestmark = pytest.mark.faults

@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from delivery import KILLED, outlive_a_frozen_worker
 
+from delivery import KILLED, outlive_a_frozen_worker
 from harness import ROOT
 
 pytestmark = pytest.mark.faults

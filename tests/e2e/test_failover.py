@@ -1,8 +1,8 @@
 """Failover and restore: only the offsets of the server that takes writes count, and xa notices a split."""
 
 import pytest
-from delivery import COMMITS, through
 
+from delivery import COMMITS, through
 from harness import MariaDB, MySQL
 
 

@@ -4,6 +4,7 @@ import collections
 import re
 
 import pytest
+
 from delivery import COMMITS, KILLED, through, wait_until_frozen
 
 ATOMIC_STEPS = {"open-term", "claim", "begin", "advance", "write", "record", "commit", "release", "end-term"}

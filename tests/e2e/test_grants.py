@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from delivery import KILLED
 
+from delivery import KILLED
 from harness import ROOT, Record
 
 STORE, INSERTS, UPSERTS, XA = "The store", "Inserts", "Upserts", "XA"

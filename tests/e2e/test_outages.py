@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pymysql
 import pytest
-from delivery import COMMITS, SHORT_SESSION, Numbers, complaints, through
 
+from delivery import COMMITS, SHORT_SESSION, Numbers, complaints, through
 from harness import Kafka, KafkaCluster, MariaDB, MySQL, TcpProxy
 
 IMPATIENT = "&connectTimeout=1000&socketTimeout=7000"

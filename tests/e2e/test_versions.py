@@ -1,8 +1,8 @@
 """The main job on the other versions of MySQL, with a crash on each side of the decision."""
 
 import pytest
-from delivery import KILLED
 
+from delivery import KILLED
 from harness import MySQL, employees
 
 slow = pytest.mark.slow

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from delivery import COMMITS, SHORT_SESSION, outlive_a_frozen_worker, through
 
+from delivery import COMMITS, SHORT_SESSION, outlive_a_frozen_worker, through
 from harness import Record
 
 slow = pytest.mark.slow
