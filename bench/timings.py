@@ -11,6 +11,7 @@ from harness import unique_name
 from stage import PARTITIONS, Sample
 from workloads import EMPLOYEE
 
+_WARM_UP_MS = 1000
 LATENCY_INTERVAL_MS = 50
 
 _ORIGIN = {"part": "$partition", "position": "$offset", "produced_ms": "$timestamp"}
@@ -85,5 +86,8 @@ def latency(setting: Setting, rate: int) -> Sample:
         program.check(setting, db)
         rows = db.query(f"SELECT {', '.join(_ORIGIN)} FROM t")
     progress = [[offsets[part] for _, offsets in looks] for part in range(PARTITIONS)]
+    # The producer's first records wait for its own connection and id.
+    warm = min(sent for _, _, sent in rows) + _WARM_UP_MS
+    rows = [row for row in rows if row[2] >= warm] or rows
     delays = sorted(looks[bisect.bisect_right(progress[part], offset)][0] - sent for part, offset, sent in rows)
     return {"rate": rate, "p50": delays[len(delays) // 2], "p99": delays[len(delays) * 99 // 100]}

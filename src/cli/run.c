@@ -1,5 +1,6 @@
 /* `lockstep run`: signals, the progress bar and the summary, around the engine. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -32,6 +33,15 @@ static void catch_signals(void) {
     sigaction(SIGTERM, &counting, NULL);
     sigaction(SIGINT, &counting, NULL);
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+}
+
+/* Batches and fetches are freed and made again many times a second. Handing that memory to the kernel each time would
+ * only bring it back as page faults. */
+static void keep_working_memory(void) {
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
 }
 
 static void show_progress(void *context, int64_t done, int64_t total) {
@@ -91,6 +101,7 @@ static void print_summary(const struct invocation *call, enum engine_result resu
 static int run_job(const struct invocation *call) {
     struct error err = {0};
     catch_signals();
+    keep_working_memory();
     struct job *job = command_load_job(call, &err);
     if (job == NULL) {
         return command_fail(&err);

@@ -70,7 +70,7 @@ static const struct text_pair classic_member_defaults[] = {
 /* The prefetch is one queue for all partitions, plus one reply from each broker. A broker always sends the first batch
  * whole, so fetch.max.bytes does not limit the size of a record; receive.message.max.bytes does. */
 static const struct text_pair fetcher_defaults[] = {
-    {"queued.min.messages", "10000"},
+    {"queued.min.messages", "5000"},
     {"queued.max.messages.kbytes", "2048"},
     {"fetch.max.bytes", "524288"},
     {"message.max.bytes", "1000"}, /* Only a producer uses it, but it may not exceed fetch.max.bytes. */

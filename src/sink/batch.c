@@ -60,7 +60,9 @@ void batch_destroy(struct batch *batch) {
 }
 
 void batch_reset(struct batch *batch) {
-    arena_reset(&batch->arena);
+    /* The blocks go back to the allocator, so that batches of changing sizes share them rather than each keep its peak.
+     */
+    arena_release(&batch->arena);
     arena_reset(&batch->refusals);
     if (batch->row_capacity > MOST_KEPT_ITEMS) {
         free(batch->rows);
