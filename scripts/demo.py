@@ -3,6 +3,7 @@
 import re
 import signal
 import sys
+import time
 from collections.abc import Callable
 
 from harness import Database, Kafka, KafkaCluster, Lockstep, MySQL, MySQLProxy, Process, employees
@@ -61,6 +62,8 @@ def break_the_job(kafka: Kafka, hr: Database, link: MySQLProxy, lockstep: Lockst
     fault = {"LOCKSTEP_FAULT": "crash:before-commit:2"}
     job = Follower(lockstep.spawn("run", employees.JOB_FILE, env=env | fault))
     job.until_logged(r"owns zzz\[0\]")
+    # Checkpoints fall on the clock's tens. Starting well before one leaves records for each of the three.
+    job.until(lambda: 1 < time.time() % 10 < 7, "the moment to start")
     feed = lockstep.spawn(
         "generate", "--brokers", kafka.bootstrap, "--topic", "zzz", "--count", RECORDS, "--rate", RATE
     )

@@ -74,10 +74,14 @@ static void print_summary(const struct invocation *call, enum engine_result resu
         [ENGINE_FINISHED] = "finished", [ENGINE_STOPPED] = "stopped", [ENGINE_FAILED] = "failed"};
     static const struct {
         const char *name;
+        const char *singular;
         enum counter counter;
-    } totals[] = {{"records", COUNTER_RECORDS},         {"rows", COUNTER_ROWS},
-                  {"rejected", COUNTER_REJECTS},        {"skipped", COUNTER_SKIPPED},
-                  {"checkpoints", COUNTER_CHECKPOINTS}, {"retries", COUNTER_RETRIES}};
+    } totals[] = {{"records", "record", COUNTER_RECORDS},
+                  {"rows", "row", COUNTER_ROWS},
+                  {"rejected", "rejected", COUNTER_REJECTS},
+                  {"skipped", "skipped", COUNTER_SKIPPED},
+                  {"checkpoints", "checkpoint", COUNTER_CHECKPOINTS},
+                  {"retries", "retry", COUNTER_RETRIES}};
     double seconds = (double)(duration_ms + 1) / 1000;
     struct buffer out = {0};
     if (command_has_flag(call, "json")) {
@@ -91,7 +95,8 @@ static void print_summary(const struct invocation *call, enum engine_result resu
     } else {
         buffer_format(&out, "%s after %.1f s: ", endings[result], seconds);
         for (size_t i = 0; i < COUNT_OF(totals); i++) {
-            buffer_format(&out, "%" PRIu64 " %s, ", counter_read(totals[i].counter), totals[i].name);
+            uint64_t count = counter_read(totals[i].counter);
+            buffer_format(&out, "%" PRIu64 " %s, ", count, count == 1 ? totals[i].singular : totals[i].name);
         }
         buffer_format(&out, "%.0f records/s", (double)counter_read(COUNTER_RECORDS) / seconds);
     }

@@ -28,6 +28,7 @@ struct reader {
     struct sealed taken;
 
     atomic_bool must_stop;
+    atomic_bool is_discarded;
     atomic_bool has_records;
     atomic_bool has_fetched;
     atomic_size_t size_limit;
@@ -225,7 +226,11 @@ static void *run(void *argument) {
     while (read_next(reader, &timeout_ms, &halt)) {
     }
     waiter_succeed(&reader->waiter);
-    seal_and_log(reader, LOG_INFO, "window closed early");
+    if (reader->is_discarded) {
+        seal_and_log(reader, LOG_DEBUG, "window dropped, to be read again,");
+    } else {
+        seal_and_log(reader, LOG_INFO, "window closed early");
+    }
     gate_lock(reader->gate);
     reader->halt = halt;
     reader->is_due = true;
@@ -294,6 +299,7 @@ bool reader_start(struct reader *reader, const struct positions *from, struct er
         reader->goals_left += has_goal ? 1 : 0;
     }
     reader->must_stop = false;
+    reader->is_discarded = false;
     reader->is_running = count > 0;
     if (reader->is_running) {
         reader->thread = thread_start(run, reader);
@@ -315,6 +321,7 @@ void reader_stop(struct reader *reader) {
 }
 
 void reader_discard(struct reader *reader) {
+    reader->is_discarded = true;
     reader_stop(reader);
     reader_take(reader);
     reader_recycle(reader);

@@ -208,3 +208,33 @@ def test_until_end_draws_a_progress_bar_on_a_terminal(kafka, mysql_db, job, lock
     os.close(terminal)
     assert re.search(r"\[#+\] 100%  \d+ records/s  0:00:00 left", shown)
     assert "finished after" in shown.splitlines()[-1]
+
+
+def test_the_reference_job_runs_as_it_is_written(kafka, new_db, cleanup, lockstep):
+    for flavour in ("mysql", "mariadb"):  # In turn, because the job file names its topic.
+        hr = new_db(flavour, "hr")
+        cleanup.callback(hr.execute, "DROP USER etl, checkpointer")
+        cleanup.callback(hr.execute, "DROP DATABASE IF EXISTS checkpoints")
+        env = employees.set_up(hr, kafka.bootstrap)
+        if flavour == "mysql":
+            kafka.create_topic("zzz")
+        kafka.produce("zzz", [{"id": 0}])  # Before `start: latest`.
+        worker = lockstep.spawn("run", employees.JOB_FILE, env=env)
+        worker.wait_for_log(r"owns zzz\[0\]")
+        generate(lockstep, kafka, "zzz", 1000)
+
+        def sealed(worker=worker):
+            return sum(map(int, re.findall(r"window closed with (\d+)", worker.log)))
+
+        worker.wait_until(lambda sealed=sealed: sealed() == 1000)
+        worker.stop()
+        assert hr.query(employees.SELECT_ALL) == list(employees.expected_rows(1000))
+        assert hr.count("checkpoints.lockstep_checkpoints", "job_id = 'employees'") >= 1
+        steps = re.findall(r"transaction \w+-1: ([\w-]+)", worker.log)
+        assert [step for step in steps if step in ("begin", "prepare", "decide", "commit")] == [
+            "begin",
+            "prepare",
+            "decide",
+            "commit",
+        ]
+        assert " warn " not in worker.log, "every option of the pasted URL is known"
