@@ -62,7 +62,16 @@ def test_example_gives_its_expected_rows(name, kafka, db, lockstep, tmp_path):
     for path in sorted(folder.glob("input/*")):
         kafka.produce(prefix + path.stem, records_in(path))
 
-    lockstep.run("run", folder / "job.yaml", "--until-end", env={"KAFKA_BROKERS": kafka.bootstrap, "MYSQL_URL": db.url})
+    env = {"KAFKA_BROKERS": kafka.bootstrap, "MYSQL_URL": db.url}
+    if db.flavour == "mysql":
+        tables = db.tables()
+        for command in ("check", "preview"):
+            lockstep.run(command, folder / "job.yaml", env=env)
+        assert db.tables() == tables, "they only look"
+    lockstep.run("run", folder / "job.yaml", "--until-end", env=env)
+    if db.flavour == "mysql":
+        report = lockstep.run("verify", folder / "job.yaml", "--json", env=env).json()
+        assert report["extra"] == 0 and (report["matched"] > 0 or "rollup" in report["not_judged"][0])
 
     for table, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
         names = list(expected[0]) if expected else []

@@ -1,7 +1,10 @@
 """The commands that change a job by hand: checkpoints, offsets, xa and rejects."""
 
 import json
+import os
+import pty
 import signal
+import subprocess
 
 import pytest
 
@@ -249,3 +252,19 @@ def test_a_reject_larger_than_a_packet_is_kept_whole(kafka, private, job, lockst
     assert db.scalar("SELECT body FROM t WHERE n = 2") == body
     lockstep.run("rejects", "purge", spec, "--yes")
     assert db.count("lockstep_reject_parts") == 0
+
+
+@pytest.mark.parametrize(("answer", "code", "offset"), [("no", 2, 3), ("yes", 0, 0)])
+def test_on_a_terminal_a_move_asks_first(kafka, mysql_db, plain, lockstep, answer, code, offset):
+    spec = plain(mysql_db)
+    kafka.produce(spec.topic, numbered(1, 3))
+    lockstep.run("run", spec, "--until-end")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"{answer}\n".encode())
+    command = [lockstep.binary, "offsets", "set", spec, "--earliest"]
+    done = subprocess.run(command, stdin=terminal, stdout=terminal, stderr=terminal, env=lockstep.env, check=False)
+    shown = os.read(keyboard, 1 << 16).decode()
+    os.close(keyboard)
+    os.close(terminal)
+    assert "read twice" in shown and "Move the job?" in shown
+    assert (done.returncode, mysql_db.scalar("SELECT next_offset FROM lockstep_offsets")) == (code, offset)
