@@ -73,10 +73,24 @@ static bool is_left_to_server(const struct row *row, const struct column *column
     return true;
 }
 
+const struct column *refusal_numbered_key(const struct row *row) {
+    const struct target *target = row->target;
+    if (row->op != ROW_INSERT || target->key_count != 1 || target->table->server.is_mariadb) {
+        return NULL;
+    }
+    const struct column *column = target->columns[target->key[0]];
+    bool is_numbered = column->is_auto_increment && column->type == COLUMN_INTEGER;
+    return is_numbered && !cell_is_given(&row->cells[target->key[0]]) ? column : NULL;
+}
+
+uint64_t refusal_last_value(const struct column *column) {
+    return UINT64_MAX >> (64 - column->bits + (column->is_unsigned ? 0 : 1));
+}
+
 /* MySQL 8 puts the table's name before the key's. */
 static bool repeats_last_value(const struct table *table, const struct unique_key *key, const char *message) {
     const struct column *column = &table->columns[key->columns[0]];
-    uint64_t last = UINT64_MAX >> (64 - column->bits + (column->is_unsigned ? 0 : 1));
+    uint64_t last = refusal_last_value(column);
     bool is_found = false;
     for (int names_table = 0; names_table < 2; names_table++) {
         struct buffer words = {0};
@@ -88,8 +102,18 @@ static bool repeats_last_value(const struct table *table, const struct unique_ke
     return is_found;
 }
 
+static void blame_numbering(const struct column *column, struct error *err) {
+    error_fill(err, ERROR_SETUP, "the AUTO_INCREMENT column %s has run out of values. Give it a wider type",
+               column->name);
+}
+
 void refusal_excuse(const struct row *row, struct error *err) {
     const struct table *table = row->target->table;
+    const struct column *numbered = refusal_numbered_key(row);
+    if (numbered != NULL && err->code == REFUSAL_OVERFLOW && strstr(err->message, REFUSAL_GUARD_NUMBER) != NULL) {
+        blame_numbering(numbered, err);
+        return;
+    }
     if (err->code != REFUSAL_DUPLICATE || row->target->kind == TARGET_STATEMENT) {
         return;
     }
@@ -98,8 +122,7 @@ void refusal_excuse(const struct row *row, struct error *err) {
         const struct column *column = key->column_count == 1 ? &table->columns[key->columns[0]] : NULL;
         if (column != NULL && column->is_auto_increment && column->type == COLUMN_INTEGER &&
             is_left_to_server(row, column) && repeats_last_value(table, key, err->message)) {
-            error_fill(err, ERROR_SETUP, "the AUTO_INCREMENT column %s has run out of values. Give it a wider type",
-                       column->name);
+            blame_numbering(column, err);
             return;
         }
     }

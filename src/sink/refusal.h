@@ -15,6 +15,11 @@ enum {
 /* A guess at the refused one of a statement's rows, or SIZE_MAX. A record's own text can mislead it. */
 size_t refusal_find_row(struct row_list sent, const struct error *err);
 
+/* The key's one column, if MySQL numbers it for this insert; or NULL. Once it has run out of values, every such row is
+ * a duplicate of the row that has the last. */
+const struct column *refusal_numbered_key(const struct row *row);
+uint64_t refusal_last_value(const struct column *column);
+
 /* MySQL reports a used-up AUTO_INCREMENT column as a duplicate of its last value. If that is why `row` was refused,
  * it is no fault of the record's, and `err` becomes ERROR_SETUP. */
 void refusal_excuse(const struct row *row, struct error *err);

@@ -1,4 +1,6 @@
 /* Inserts, upserts and patches, as multi-row INSERT statements. */
+#include <inttypes.h>
+
 #include "sink/refusal.h"
 #include "sink/rollup.h"
 #include "sink/row_sender.h"
@@ -139,9 +141,24 @@ static void append_incoming(const struct insert *insert, size_t index) {
     }
 }
 
-/* True, or an error if the stored row was found by another unique key. */
+static const struct column *numbered_key(const struct insert *insert) {
+    const struct column *column = NULL;
+    for (size_t i = 0; column == NULL && i < insert->list.count; i++) {
+        column = refusal_numbered_key(insert->list.rows[i]);
+    }
+    return column;
+}
+
+/* True, or an error if the stored row was found by another unique key, or has the last of the server's numbers. */
 static void append_guard(const struct insert *insert) {
     struct buffer *sql = &insert->executor->sql;
+    const struct column *numbered = numbered_key(insert);
+    if (numbered != NULL) {
+        buffer_append_text(sql, REFUSAL_GUARD_NUMBER " + (");
+        append_stored(insert, insert->target->key[0]);
+        buffer_format(sql, " = %" PRIu64 ")", refusal_last_value(numbered));
+        return;
+    }
     buffer_append_text(sql, REFUSAL_GUARD_NUMBER " + (NOT (");
     for (size_t i = 0; i < insert->target->key_count; i++) {
         buffer_append_text(sql, i > 0 ? " AND " : "");
@@ -200,7 +217,7 @@ static void append_on_duplicate(const struct insert *insert) {
         return;
     }
     size_t first = first_assigned(insert);
-    append_assignment(insert, first, target->has_other_keys && has_key(row));
+    append_assignment(insert, first, (target->has_other_keys && has_key(row)) || numbered_key(insert) != NULL);
     for (size_t i = 0; row->op != ROW_INSERT && i < target->cell_count; i++) {
         /* Equal keys may still be spelled differently. */
         bool is_settled = target->roles[i].is_key && !cell_has_bytes(&row->cells[i]);

@@ -278,6 +278,20 @@ def test_a_wrong_set_up_is_named_with_its_fix(kafka, db, job, lockstep):
     assert db.query("SELECT * FROM keyed") == [(1, 1, 2)]
 
 
+def test_a_used_up_auto_increment_is_not_ignored_as_a_duplicate(kafka, mysql_db, job, lockstep):
+    mysql_db.execute("CREATE TABLE t (id TINYINT AUTO_INCREMENT PRIMARY KEY, n INT, UNIQUE (n))")
+    mysql_db.execute("INSERT INTO t VALUES (127, 0)")
+    spec = job(mysql_db, sinks=[{"table": "t", "on_duplicate": "ignore"}])
+    kafka.produce(spec.topic, [{"id": 127, "n": 9}])  # A true duplicate.
+    lockstep.run("run", spec, "--until-end")
+    kafka.produce(spec.topic, [{"n": 1}, {"n": 1}, {"n": 2}])
+    worker = lockstep.spawn("run", spec, "--until-end")
+    worker.wait_until(lambda: "has run out of values" in worker.log)
+    mysql_db.execute("ALTER TABLE t MODIFY id INT AUTO_INCREMENT")
+    worker.wait()
+    assert mysql_db.column("SELECT n FROM t ORDER BY id") == [0, 1, 2]
+
+
 def test_a_used_up_auto_increment_makes_no_record_bad(kafka, mysql_db, job, lockstep):
     mysql_db.execute("CREATE TABLE t (id TINYINT AUTO_INCREMENT PRIMARY KEY, n INT)")
     mysql_db.execute("INSERT INTO t VALUES (127, 0)")
