@@ -73,7 +73,9 @@ static void bind_columns(struct target *target) {
             columns[item->parameter] = column;
         } else if (column != NULL) {
             sql_append(&names, ", %n", column->name);
-            buffer_format(&values, ", %.*s", SLICE_ARGS(item->text));
+            /* The server's note that it cut NOW() to a date would make every record bad. */
+            bool is_cast = column->type == COLUMN_DATE && !slice_equal_fold(item->text, SLICE("default"));
+            buffer_format(&values, is_cast ? ", CAST(%.*s AS DATE)" : ", %.*s", SLICE_ARGS(item->text));
         }
     }
     target_set_columns(target, columns, sql->parameter_count);

@@ -141,6 +141,14 @@ def test_statements(db, run_cases):
     assert "not two" in refused["calls", 1]
 
 
+def test_the_clock_may_fill_a_date_in_a_plain_insert(db, run_cases):
+    db.execute("CREATE TABLE days (id INT, today DATE, usual DATE DEFAULT '2001-02-03', never DATE)")
+    sink = {"sql": "INSERT INTO days VALUES (?, NOW(), DEFAULT, NULL)", "params": ["id"]}
+    assert run_cases({"days": ([sink], [{"id": 1}, {"id": 2}])}) == {}
+    rows = db.query("SELECT id, today > usual, CAST(usual AS CHAR), never FROM days ORDER BY id")
+    assert rows == [(1, 1, "2001-02-03", None), (2, 1, "2001-02-03", None)]
+
+
 def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cases):
     names = [f"c{i}" for i in range(200)]
     db.execute(f"CREATE TABLE wide ({', '.join(f'{name} INT' for name in names)})")
