@@ -105,7 +105,7 @@ static bool wants_new_column(const struct tailor *tailor) {
 }
 
 /* Always fails: with ERROR_STALE, or with ERROR_BAD_RECORD if the same was refused before. */
-static bool ask(struct tailor *tailor, struct arena *scratch, struct error *err) {
+static bool ask(struct tailor *tailor, const struct mapping_input *input, struct error *err) {
     const char *label = tailor->target->label;
     uint64_t request = hash_request(tailor);
     for (size_t i = 0; i < TAILOR_MOST_REFUSALS; i++) {
@@ -114,7 +114,11 @@ static bool ask(struct tailor *tailor, struct arena *scratch, struct error *err)
             return error_set(err, ERROR_BAD_RECORD, "%s", tailor->refusals[i].reason);
         }
     }
-    tailor->vain_grants = request == tailor->request ? tailor->vain_grants : 0;
+    const struct record *record = input->record;
+    uint64_t asker = (slice_hash(slice_of(record->topic)) + (uint64_t)record->partition) * UINT64_C(0x100000001B3) +
+                     (uint64_t)record->offset;
+    tailor->vain_grants = request == tailor->request && asker == tailor->asker ? tailor->vain_grants : 0;
+    tailor->asker = asker;
     tailor->request = request;
     tailor->wants_table = tailor->target->table == NULL;
     if (tailor->wants_table) {
@@ -122,7 +126,8 @@ static bool ask(struct tailor *tailor, struct arena *scratch, struct error *err)
     }
     const struct schema_column *column = &tailor->wanted.columns[0];
     return error_set(err, ERROR_STALE, "\"%s\" needs a %s column in %s",
-                     path_show_name(slice_of(column->name), scratch), column->is_change ? "changed" : "new", label);
+                     path_show_name(slice_of(column->name), input->scratch), column->is_change ? "changed" : "new",
+                     label);
 }
 
 static bool add_without_table(struct tailor *tailor, struct mapping_input *input, struct error *err) {
@@ -149,7 +154,7 @@ static bool add_without_table(struct tailor *tailor, struct mapping_input *input
         schema_release(&tailor->wanted);
         return error_prefix(err, "cannot create %s", tailor->target->label);
     }
-    return ask(tailor, input->scratch, err);
+    return ask(tailor, input, err);
 }
 
 static bool fills_untyped_column(const struct tailor *tailor, const struct batch *batch) {
@@ -170,7 +175,7 @@ static bool add_after_change(struct tailor *tailor, struct mapping_input *input,
     bool is_known = schema_need_columns(tailor, input, &tailor->wanted, &need);
     bool is_optional = was_added || err->kind == ERROR_BAD_RECORD;
     if (is_known && tailor->wanted.column_count > 0) {
-        ask(tailor, input->scratch, &need);
+        ask(tailor, input, &need);
     } else {
         schema_release(&tailor->wanted);
     }
@@ -188,7 +193,6 @@ bool tailor_add(struct tailor *tailor, struct mapping_input *input, struct batch
     bool is_added = row_maker_add(tailor->target, input, batch, err);
     bool may_change = tailor->claims != NULL && !tailor->is_frozen;
     if (is_added && !(may_change && tailor->awaits_types && fills_untyped_column(tailor, batch))) {
-        tailor->vain_grants = 0;
         return true;
     }
     if (is_added || err->kind == ERROR_STALE || (err->kind == ERROR_BAD_RECORD && may_change)) {

@@ -37,7 +37,8 @@ struct tailor {
     struct schema wanted; /* For tailor_adapt. */
     bool wants_table;
     uint64_t request;   /* A hash of the last of those. */
-    size_t vain_grants; /* How often it was granted since a record last landed. */
+    uint64_t asker;     /* A hash of the position of the record that made it. */
+    size_t vain_grants; /* How often that record has been granted it. */
     struct tailor_refusal refusals[TAILOR_MOST_REFUSALS];
     size_t refusal_count; /* Ever; the oldest are overwritten. */
 };
