@@ -201,6 +201,25 @@ static bool test_filter(const struct route *route, const struct mapping_input *i
     return script_test(mapping->script, route->filter, &seen, input->scratch, passes, err);
 }
 
+/* Postgres fills the rest of a key-only old row with nulls, or with made-up zeros. */
+static bool holds_only_key(const struct value *row, const struct target *target) {
+    size_t telling = 0;
+    for (const struct value *field = row != NULL && row->kind == VALUE_OBJECT ? row->children.first : NULL;
+         field != NULL; field = field->next) {
+        bool is_filler = field->kind == VALUE_NULL || (field->kind == VALUE_BOOLEAN && !field->truth) ||
+                         (field->kind == VALUE_TEXT && field->text.length == 0) ||
+                         (field->kind == VALUE_NUMBER && slice_equal(field->text, SLICE("0")));
+        telling += is_filler ? 0 : 1;
+    }
+    return telling <= target->key_count;
+}
+
+/* A `where` that looks at `meta` may be keeping other sources' rows out, whose keys could equal this table's. */
+static bool cannot_judge(const struct target *target, const struct value *old_row) {
+    return target->kind == TARGET_KEYED && strstr(target->settings->filter, "meta") == NULL &&
+           holds_only_key(old_row, target);
+}
+
 /* A table that follows a stream holds the rows that pass, so an update out of `where` is a delete. An old row may hold
  * only the key; when `where` cannot judge it, it is deleted, which is harmless if it was never stored. */
 static bool add_filtered(const struct route *route, const struct target *target, struct mapping_input *input,
@@ -214,6 +233,7 @@ static bool add_filtered(const struct route *route, const struct target *target,
         }
         passes = true;
     }
+    passes = passes || (change->op == CHANGE_DELETE && cannot_judge(target, change->before));
     bool follows_stream = is_keyed || target->kind == TARGET_KEYLESS;
     if (change->op != CHANGE_UPDATE || !follows_stream || (passes && is_keyed)) {
         return !passes || add_row(target, input, batch, err);
@@ -227,6 +247,7 @@ static bool add_filtered(const struct route *route, const struct target *target,
         }
         passed = true;
     }
+    passed = passed || cannot_judge(target, change->before);
     if (passes) {
         other = *change;
         other.op = passed || change->before == NULL ? CHANGE_UPDATE : CHANGE_INSERT;

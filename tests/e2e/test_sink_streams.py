@@ -124,3 +124,15 @@ def test_a_transform_names_its_sinks(kafka, db, job, lockstep, tmp_path):
     assert db.column("SELECT id FROM baskets ORDER BY id") == [1, 3]
     assert db.query("SELECT * FROM items ORDER BY sku") == [(1, "a"), (1, "b"), (3, "d")]
     assert list(refused) == [1]
+
+
+def test_a_delete_that_holds_only_the_key_is_not_lost_to_where(kafka, mysql_db, job, lockstep):
+    mysql_db.execute("CREATE TABLE t (id INT PRIMARY KEY, status VARCHAR(9), n INT)")
+    records = [event("c", None, {"id": i, "status": "open", "n": 1}) for i in range(1, 6)] + [
+        event("d", {"id": 1}),
+        event("d", {"id": 2, "status": None, "n": 0}),
+        event("u", {"id": 3}, {"id": 3, "status": "closed", "n": 1}),
+        event("d", {"id": 4, "status": "another", "n": 1}),
+    ]
+    refused, _ = run(kafka, mysql_db, job, lockstep, [{"table": "t", "where": 'record.status == "open"'}], records)
+    assert (mysql_db.column("SELECT id FROM t ORDER BY id"), refused) == ([4, 5], {})
