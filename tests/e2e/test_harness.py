@@ -9,6 +9,7 @@ import pytest
 
 from harness import Kafka, KafkaCluster, Lockstep, MariaDB, MySQL, Record, wait_until
 from harness.database import connect
+from harness.program import without_library_races
 
 
 def through(link, db, timeout=60):
@@ -128,3 +129,16 @@ def test_kafka_cluster_keeps_records_through_the_loss_of_a_broker(private):
     cluster.brokers[0].restart(kill=True)
     kafka.produce("t", ["after"])
     assert [message.value() for message in kafka.consume("t")] == [b"before", b"after"]
+
+
+def test_only_races_within_the_kafka_library_are_passed_over():
+    def report(second):
+        return (
+            "WARNING: ThreadSanitizer: data race (pid=1)\n  Write of size 8 at 0x1 by thread T2:\n"
+            "    #0 free x.cpp:1 (libtsan.so.2+0x1)\n    #1 rd_list_destroy x.c:2 (librdkafka.so.1+0x2)\n\n"
+            f"  Previous read of size 8 at 0x1 by thread T3:\n    #0 strcmp x.cpp:3 (libtsan.so.2+0x3)\n    #1 {second}\n"
+            "    #2 rd_kafka_poll x.c:4 (librdkafka.so.1+0x4)\n\nSUMMARY: ThreadSanitizer: data race"
+        )
+
+    ours = report("on_share group.c:5 (lockstep+0x5)")
+    assert without_library_races(report("rd_avl_find x.c:5 (librdkafka.so.1+0x5)") + "\n" + ours) == "\n" + ours

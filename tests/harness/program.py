@@ -22,8 +22,26 @@ _CRASHES = {-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT, -signal.SIGILL, -s
 _SANITIZERS = {
     "ASAN_OPTIONS": "exitcode=66:detect_stack_use_after_return=1",
     "UBSAN_OPTIONS": "exitcode=66:print_stacktrace=1",
-    "TSAN_OPTIONS": f"exitcode=66:second_deadlock_stack=1:suppressions={ROOT}/tests/harness/tsan.supp",
+    # Its reports are judged from the log, by without_library_races.
+    "TSAN_OPTIONS": f"exitcode=0:second_deadlock_stack=1:suppressions={ROOT}/tests/harness/tsan.supp",
 }
+
+_RACE = re.compile(r"WARNING: ThreadSanitizer: data race.*?(?:SUMMARY: ThreadSanitizer[^\n]*|\Z)", re.DOTALL)
+_ACCESS = re.compile(r"^ +(?:Previous )?(?:atomic )?(?:read|write) of size .*\n((?: +#.*\n)*)", re.MULTILINE | re.I)
+
+
+def without_library_races(log: str) -> str:
+    """Drops ThreadSanitizer's reports in which librdkafka made both accesses.
+
+    The library is not instrumented, so the atomic reference counts that order its own threads cannot be seen.
+    """
+
+    def keep(report: re.Match[str]) -> str:
+        stacks = [stack.splitlines() for stack in _ACCESS.findall(report.group())]
+        callers = [next((frame for frame in stack if "libtsan" not in frame), "") for stack in stacks if stack]
+        return "" if callers and all("(librdkafka." in caller for caller in callers) else report.group()
+
+    return _RACE.sub(keep, log)
 
 
 class Process:
@@ -112,7 +130,7 @@ class Process:
 
     def check_health(self) -> None:
         """Fails on a sanitizer report or a crash, whatever exit code the test expected."""
-        log = self.log
+        log = without_library_races(self.log)
         if report := _REPORT.search(log):
             start = log.rfind("\n", 0, report.start()) + 1
             raise AssertionError(f"sanitizer report from `{' '.join(self.command)}`:\n{log[start : start + 12000]}")
