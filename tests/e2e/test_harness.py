@@ -136,7 +136,8 @@ def test_only_races_within_the_kafka_library_are_passed_over():
         return (
             "WARNING: ThreadSanitizer: data race (pid=1)\n  Write of size 8 at 0x1 by thread T2:\n"
             "    #0 free x.cpp:1 (libtsan.so.2+0x1)\n    #1 rd_list_destroy x.c:2 (librdkafka.so.1+0x2)\n\n"
-            f"  Previous read of size 8 at 0x1 by thread T3:\n    #0 strcmp x.cpp:3 (libtsan.so.2+0x3)\n    #1 {second}\n"
+            "  Previous read of size 8 at 0x1 by thread T3:\n    #0 strcmp x.cpp:3 (libtsan.so.2+0x3)\n"
+            f"    #1 {second}\n"
             "    #2 rd_kafka_poll x.c:4 (librdkafka.so.1+0x4)\n\nSUMMARY: ThreadSanitizer: data race"
         )
 
