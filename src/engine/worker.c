@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/counter.h"
 #include "engine/flush.h"
 #include "engine/partitions.h"
 
@@ -43,6 +44,10 @@ struct worker {
     uint64_t share_claimed;
     bool has_exited;
 };
+
+static bool is_starting(const struct worker *worker) {
+    return clock_steady_ms() < worker->started_ms + STARTING_MS;
+}
 
 static void note_share(struct worker *worker, uint64_t *progress) {
     gate_lock(&worker->gate);
@@ -159,8 +164,7 @@ static bool checkpoint(struct worker *worker, struct error *err) {
     }
     *err = sealed->halt;
     /* Only a fetch shows that the login may not read a topic. That is a wrong set-up, unless it could read before. */
-    if (err->kind == ERROR_SETUP && !reader_has_fetched(worker->reader) &&
-        clock_steady_ms() < worker->started_ms + STARTING_MS) {
+    if (err->kind == ERROR_SETUP && !reader_has_fetched(worker->reader) && is_starting(worker)) {
         crew_fail(worker->crew, err);
     }
     return err->kind == ERROR_NONE;
@@ -241,15 +245,29 @@ static bool keeps_session(const struct worker *worker, const struct error *err) 
            (err->kind == ERROR_CONFLICT || err->kind == ERROR_STALE);
 }
 
+/* A wrong set-up may last for hours. Ending a sound term spares each new try a recovery, and the log its lines. */
+static void give_up_session(struct worker *worker, const struct error *cause) {
+    struct error ignored;
+    if (cause->kind == ERROR_SETUP && worker->session != NULL && !session_has_ended(worker->session)) {
+        (void)session_end_term(worker->session, &ignored);
+    }
+    close_session(worker);
+}
+
 static void handle_failure(struct worker *worker, struct error *err) {
     forget_reading(worker);
     if (err->kind == ERROR_STALE && keeps_session(worker, err)) {
-        log_info("writer %d: reading the tables' definitions again: %s", worker->number, err->message);
+        log_write(worker->waiter.delay_ms > 0 ? LOG_DEBUG : LOG_INFO,
+                  "writer %d: reading the tables' definitions again: %s", worker->number, err->message);
         bool is_adapted = session_adapt(worker->session, err);
         if (is_adapted && ++worker->adaptations <= MOST_ADAPTATIONS) {
             return;
         }
-        close_session(worker);
+        /* Only a record shows that the login may not make or extend a table. */
+        if (err->kind == ERROR_SETUP && counter_read(COUNTER_CHECKPOINTS) == 0 && is_starting(worker)) {
+            crew_fail(worker->crew, err);
+        }
+        give_up_session(worker, err);
     }
     if (err->kind == ERROR_DECISION) {
         crew_fail(worker->crew, err);
@@ -258,7 +276,7 @@ static void handle_failure(struct worker *worker, struct error *err) {
         return;
     }
     if (!keeps_session(worker, err)) {
-        close_session(worker);
+        give_up_session(worker, err);
     }
     idle_until(worker, clock_steady_ms() + waiter_fail(&worker->waiter, err));
 }

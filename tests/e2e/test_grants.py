@@ -125,9 +125,7 @@ def test_creating_a_table_and_adding_a_column(shop):
     shop.spec.update(sinks=[{"table": "orders", "unknown_fields": "add_column"}])
     shop.send({"id": 2, "item": "rice", "grams": 500})
     shop.allow(STORE, INSERTS)
-    worker = shop.lockstep.spawn("run", shop.spec, "--until-end")
-    worker.wait_for_log("GRANT ALTER", timeout=30)
-    worker.kill()
+    assert "GRANT ALTER" in shop.command("run", "--until-end", expect=2, timeout=30).log
     shop.allow(STORE, INSERTS, "Adding columns")
     shop.run()
     assert shop.rows() == [(1, "tea", None), (2, "rice", 500)]
