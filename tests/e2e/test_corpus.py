@@ -1,4 +1,4 @@
-"""Change streams that other projects published, through Kafka into both servers. Skipped where the files are absent."""
+"""Messages that other projects published, through Kafka into both servers. Skipped where the files are absent."""
 
 import json
 import re
@@ -12,6 +12,8 @@ from harness import ROOT, Record
 from harness.registry import Registry
 
 CORPUS = ROOT.parent / "shared/corpus"
+pytestmark = pytest.mark.skipif(not CORPUS.exists(), reason="the public messages are not in ../shared/corpus")
+
 BINARY_TYPES = re.compile("binary|blob|geom|point|linestring|polygon")
 NUMBER_TYPES = re.compile("^((tiny|small|medium|big)?int|decimal|double|bit|year)$")
 
@@ -82,7 +84,20 @@ def create_table(db, database, case):
     return database, db.tables(database)[0]
 
 
-@pytest.mark.skipif(not CORPUS.exists(), reason="the public message streams are not in ../shared/corpus")
+def test_a_record_is_called_malformed_only_if_it_is_not_json(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (n INT)")
+    spec = job(db, sinks=[{"table": "t"}], on_bad_record="reject")
+    files = sorted(CORPUS.glob("json-suite/[yn]_*"))
+    kafka.produce(spec.topic, [file.read_bytes() for file in files])
+
+    lockstep.run("run", spec, "--until-end")
+
+    not_json = "reason LIKE 'malformed JSON%' OR reason LIKE 'JSON is past the limit%' OR record_value = ''"
+    offsets = db.column(f"SELECT record_offset FROM lockstep_rejects WHERE {not_json} ORDER BY 1")
+    assert len(files) > 200
+    assert [files[offset] for offset in offsets] == [file for file in files if file.name.startswith("n_")]
+
+
 def test_published_streams_give_their_expected_rows(kafka, db, job, lockstep, cleanup):
     cases = json.loads((CORPUS / "cases.json").read_text())
     registry = cleanup.enter_context(registry_of_the_corpus())

@@ -221,8 +221,7 @@ def test_rejects_are_stored_once_and_replayed_once(kafka, db, job, lockstep, com
     assert db.column("SELECT record_offset FROM lockstep_rejects") == [699]
 
 
-def test_a_replay_that_could_overwrite_needs_a_version_or_force(kafka, mysql_db, job, lockstep):
-    db = mysql_db
+def test_a_replay_that_could_overwrite_needs_a_version_or_force(kafka, db, job, lockstep):
     db.execute("CREATE TABLE t (id INT PRIMARY KEY, ver INT, word VARCHAR(4))")
     sink = {"table": "t", "mode": "upsert"}
     spec = job(db, sinks=[sink], on_bad_record="reject")
@@ -237,6 +236,34 @@ def test_a_replay_that_could_overwrite_needs_a_version_or_force(kafka, mysql_db,
     spec.update(sinks=[{**sink, "version": "ver"}])
     lockstep.run("rejects", "replay", spec, second)
     assert db.column("SELECT word FROM t ORDER BY id") == ["too long", "new"]
+
+
+def test_flags_choose_the_rejects_to_list_replay_and_purge(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (n TINYINT)")
+    one, other = kafka.create_topic(), kafka.create_topic()
+    spec = job(db, kafka={"topics": [one, other]}, sinks=[{"table": "t"}], on_bad_record="reject")
+    kafka.produce(one, numbered(200, 202))
+    kafka.produce(other, [{"n": 300}, b"\x1b\xff"])
+    lockstep.run("run", spec, "--until-end")
+
+    def rejects(command, *arguments, expect=0):
+        return lockstep.run("rejects", command, spec, *arguments, "--json", expect=expect).json()
+
+    first, second = rejects("list", "--topic", one, "--limit", 2)
+    assert [reject["offset"] for reject in rejects("list", "--topic", one, "--after", second["id"])] == [2]
+    assert (
+        "value   \\x1B\\xFF" in lockstep.run("rejects", "show", spec, rejects("list", "--topic", other)[1]["id"]).stdout
+    )
+    assert "no reject 99" in lockstep.run("rejects", "replay", spec, first["id"], 99, expect=2).log
+
+    db.execute("ALTER TABLE t MODIFY n INT")
+    assert rejects("replay", "--topic", other, expect=3) == {"replayed": 1, "still_bad": 1}
+    assert (len(rejects("list")), len(rejects("list", "--all"))) == (4, 5)
+    assert rejects("purge", "--before", "2001-02-03T00:00:00Z", "--yes") == {"purged": 0}
+    assert rejects("purge", "--topic", other, "--yes") == {"purged": 2}
+    assert rejects("purge", first["id"], "--yes") == {"purged": 1}
+    assert rejects("replay") == {"replayed": 2, "still_bad": 0}
+    assert numbers(db) == [201, 202, 300]
 
 
 def test_a_reject_larger_than_a_packet_is_kept_whole(kafka, private, job, lockstep):
