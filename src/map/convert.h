@@ -43,7 +43,8 @@ struct converter {
     uint64_t most_positive; /* Integers and BIT. */
     uint64_t most_negative; /* As a magnitude. */
     struct charset charset;
-    struct buffer text; /* For a result whose length is not known beforehand. */
+    unsigned guessed_units; /* A bit for each unit in which an epoch number without a `unit` has been read. */
+    struct buffer text;     /* For a result whose length is not known beforehand. */
 };
 
 /* ERROR_SETUP if a setting makes no sense for the column. Release it either way. */

@@ -11,6 +11,7 @@
 
 enum {
     MARIADB_MOST_NESTING = 31,
+    MYSQL_LONGEST_NAME = 65535,
     SHORT_NUMBER = 15
 };
 
@@ -132,6 +133,9 @@ static bool check_document(const struct conversion *conversion, const struct val
     }
     size_t count = 0;
     for (const struct value *child = value->children.first; child != NULL; child = child->next, count++) {
+        if (value->kind == VALUE_OBJECT && child->name.length > MYSQL_LONGEST_NAME && is_mysql(converter)) {
+            return refuse(conversion, "Use a text column", "holds a name longer than MySQL's 65,535 bytes");
+        }
         if (!check_document(conversion, child, depth + 1)) {
             return false;
         }

@@ -123,8 +123,41 @@ static bool find_label(const struct column *column, struct slice text, size_t *i
     return found == 1;
 }
 
+/* Whether the server would show `text` as this label, with "?" for each character of four bytes. */
+static bool is_shown_as(struct slice text, struct slice label) {
+    size_t at = 0;
+    for (size_t i = 0; i < label.length; i++) {
+        bool is_hidden = at < text.length && (unsigned char)text.bytes[at] >= 0xF0;
+        if (at >= text.length || label.bytes[i] != (is_hidden ? '?' : text.bytes[at])) {
+            return false;
+        }
+        at += is_hidden ? 4 : 1;
+    }
+    return at == text.length;
+}
+
+/* Only the server can tell whether such text is a label. Other collations than binary ones take some emoji as equal,
+ * or all of them, and the server would store the wrong one. */
+static bool may_be_hidden_label(const struct conversion *conversion, struct slice text) {
+    const struct column *column = conversion->converter->column;
+    for (size_t i = 0; i < column->label_count; i++) {
+        if (is_shown_as(text, column->labels[i]) && column_may_hide_labels(column)) {
+            return strstr(column->collation, "_bin") != NULL ||
+                   refuse(conversion, "Its collation can take one for another: give it COLLATE utf8mb4_bin",
+                          "has an emoji or another character beyond U+FFFF");
+        }
+    }
+    return refuse(conversion, "Add the label to the column, or translate it with an `expr`", "has an unknown label");
+}
+
+struct label {
+    struct slice text;
+    size_t index; /* SIZE_MAX if the server hides it. */
+};
+
 /* A number is looked up among the labels; the server would take it as a position. */
-static bool read_label(const struct conversion *conversion, const struct value *value, size_t *index) {
+static bool read_label(const struct conversion *conversion, const struct value *value, struct label *label) {
+    const struct column *column = conversion->converter->column;
     struct slice text = {0};
     if (value->kind == VALUE_BOOLEAN) {
         text = slice_of(value->truth ? "true" : "false");
@@ -134,8 +167,12 @@ static bool read_label(const struct conversion *conversion, const struct value *
         return refuse(conversion, "Send a label as text", "%s %s", value == conversion->value ? "is" : "holds",
                       value_describe(value));
     }
-    return find_label(conversion->converter->column, text, index) ||
-           refuse(conversion, "Add the label to the column, or translate it with an `expr`", "has an unknown label");
+    if (find_label(column, text, &label->index)) {
+        label->text = column->labels[label->index];
+        return true;
+    }
+    *label = (struct label){text, SIZE_MAX};
+    return may_be_hidden_label(conversion, text);
 }
 
 /* Canal writes an ENUM as its position and a SET as its mask. */
@@ -150,46 +187,58 @@ static bool read_canal_number(const struct conversion *conversion, uint64_t *num
 bool convert_enum(const struct conversion *conversion) {
     const struct column *column = conversion->converter->column;
     uint64_t position = 0;
-    size_t index = 0;
+    struct label label = {0};
     if (read_canal_number(conversion, &position)) {
         if (position == 0 || position > column->label_count) {
             return refuse(conversion, "Give the column the labels of its source, in the same order",
                           "is the position of no label");
         }
-        index = position - 1;
-    } else if (!read_label(conversion, conversion->value, &index)) {
+        label.text = column->labels[position - 1];
+    } else if (!read_label(conversion, conversion->value, &label)) {
         return false;
     }
-    return give_bytes(conversion, CELL_TEXT, column->labels[index]);
+    return give_bytes(conversion, CELL_TEXT, label.text);
 }
 
-static bool add_member(const struct conversion *conversion, const struct value *member, uint64_t *mask) {
-    size_t index = 0;
-    if (!read_label(conversion, member, &index)) {
+struct members {
+    uint64_t mask;
+    bool has_hidden;
+    struct buffer *as_sent; /* Each with a comma after it. */
+};
+
+static bool add_member(const struct conversion *conversion, const struct value *member, struct members *members) {
+    struct label label = {0};
+    if (!read_label(conversion, member, &label)) {
         return false;
     }
-    INVARIANT(index < SET_MOST_LABELS);
-    *mask |= UINT64_C(1) << index;
+    if (label.index == SIZE_MAX) {
+        members->has_hidden = true;
+    } else {
+        INVARIANT(label.index < SET_MOST_LABELS);
+        members->mask |= UINT64_C(1) << label.index;
+    }
+    buffer_append(members->as_sent, label.text);
+    buffer_append_byte(members->as_sent, ',');
     return true;
 }
 
-static bool read_members(const struct conversion *conversion, uint64_t *mask) {
+static bool read_members(const struct conversion *conversion, struct members *members) {
     const struct value *value = conversion->value;
     if (value->kind == VALUE_ARRAY) {
         for (const struct value *member = value->children.first; member != NULL; member = member->next) {
-            if (!add_member(conversion, member, mask)) {
+            if (!add_member(conversion, member, members)) {
                 return false;
             }
         }
         return true;
     }
     if (value->kind != VALUE_TEXT) {
-        return add_member(conversion, value, mask);
+        return add_member(conversion, value, members);
     }
     struct scanner scanner = scanner_of(value->text);
     for (bool has_more = value->text.length > 0; has_more; has_more = scanner_take(&scanner, ',')) {
         struct value member = {.kind = VALUE_TEXT, .text = scanner_take_until(&scanner, ",")};
-        if (!add_member(conversion, &member, mask)) {
+        if (!add_member(conversion, &member, members)) {
             return false;
         }
     }
@@ -198,17 +247,22 @@ static bool read_members(const struct conversion *conversion, uint64_t *mask) {
 
 bool convert_set(const struct conversion *conversion) {
     const struct column *column = conversion->converter->column;
+    struct buffer *text = &conversion->converter->text;
     uint64_t mask = 0;
     if (!read_canal_number(conversion, &mask)) {
-        mask = 0;
-        if (!read_members(conversion, &mask)) {
+        struct members members = {.as_sent = text};
+        buffer_truncate(text, 0);
+        if (!read_members(conversion, &members)) {
             return false;
         }
+        if (members.has_hidden) {
+            return give_bytes(conversion, CELL_TEXT, (struct slice){text->bytes, text->length - 1});
+        }
+        mask = members.mask;
     } else if (column->label_count < SET_MOST_LABELS && mask >> column->label_count != 0) {
         return refuse(conversion, "Give the column the labels of its source, in the same order",
                       "is a mask with a bit for no label");
     }
-    struct buffer *text = &conversion->converter->text;
     buffer_truncate(text, 0);
     for (size_t i = 0; mask != 0; i++, mask >>= 1) {
         if ((mask & 1) != 0) {

@@ -22,6 +22,9 @@ static bool give_civil(const struct conversion *conversion, struct civil civil, 
     if (civil.year < 0 || civil.year > 9999) {
         return refuse(conversion, "Replace it with an `expr`", "is outside the years 0 to 9999");
     }
+    if (civil.year == 0 && civil.month == 2 && civil.day == 29) {
+        return refuse(conversion, "Replace it with an `expr`", "is 29 February of the year 0, which MySQL lacks");
+    }
     char *text = arena_allocate(conversion->scratch, CALENDAR_TEXT_SIZE);
     if (column->type != COLUMN_DATE) {
         civil.nanosecond = cut_fraction(civil.nanosecond, has_finer_digits, column->scale);

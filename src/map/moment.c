@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "map/time_text.h"
 
 /* An epoch number without a unit must fall in 1980 to 2099. The span is under a thousandfold, so one unit at most fits.
@@ -10,6 +11,8 @@
 #define LAST_LIKELY_SECOND INT64_C(4102444799)
 
 static const char SET_UNIT[] = "Set its `unit` under `columns` to s, ms, us, ns or d";
+static const char SET_FORMAT_OR_UNIT[] =
+    "If its digits spell a date, set its `format` under `columns`, as in \"%Y%m%d\". Otherwise set its `unit`";
 static const char SET_FORMAT[] =
     "Send ISO 8601, as in 2031-04-05T06:07:08Z, or set its `format` under `columns`, as in \"%d/%m/%Y\"";
 
@@ -91,6 +94,33 @@ static enum time_unit debezium_unit(const struct conversion *conversion) {
                                                                                      : UNIT_MICROSECONDS;
 }
 
+/* A time in early 1970 passes for a later one in a coarser unit. Only the field's other values can give that away, and
+ * a record's result must not depend on them, so this warns. */
+static void note_guess(struct converter *converter, enum time_unit unit) {
+    static const char *const names[] = {[UNIT_SECONDS] = "seconds",
+                                        [UNIT_MILLISECONDS] = "milliseconds",
+                                        [UNIT_MICROSECONDS] = "microseconds",
+                                        [UNIT_NANOSECONDS] = "nanoseconds"};
+    unsigned before = converter->guessed_units;
+    converter->guessed_units |= 1U << unit;
+    if (before != 0 && before != converter->guessed_units) {
+        log_rarely(LOG_WARN,
+                   "epoch numbers for %s have been read in both %s and %s. If the field has only one unit, some times "
+                   "were stored wrongly. Set its `unit` under `columns`",
+                   converter->target, names[__builtin_ctz(converter->guessed_units)],
+                   names[31 - __builtin_clz(converter->guessed_units)]);
+    }
+}
+
+static bool refuse_unclear_unit(const struct conversion *conversion) {
+    struct time_text time;
+    if (conversion->converter->column->type == COLUMN_TIME) {
+        return refuse(conversion, SET_UNIT, "is a number whose unit is unclear");
+    }
+    bool may_be_date = time_text_read(conversion->value->text, &time) && calendar_is_valid(&time.civil);
+    return refuse(conversion, may_be_date ? SET_FORMAT_OR_UNIT : SET_UNIT, "is an epoch number whose unit is unclear");
+}
+
 static bool choose_unit(const struct conversion *conversion, const struct decimal *count, enum time_unit *unit) {
     const struct converter *converter = conversion->converter;
     bool is_span = converter->column->type == COLUMN_TIME;
@@ -106,9 +136,11 @@ static bool choose_unit(const struct conversion *conversion, const struct decima
             *unit == UNIT_MICROSECONDS && likely == UNIT_MILLISECONDS && converter->job->format.time_precision == NULL;
         return !is_doubtful || refuse(conversion, SET_UNIT, "could be in milliseconds or microseconds");
     }
+    if (likely != UNIT_UNSET) {
+        note_guess(conversion->converter, likely);
+    }
     *unit = count->count == 0 ? UNIT_SECONDS : likely;
-    return *unit != UNIT_UNSET ||
-           refuse(conversion, SET_UNIT, "is %s whose unit is unclear", is_span ? "a number" : "an epoch number");
+    return *unit != UNIT_UNSET || refuse_unclear_unit(conversion);
 }
 
 static bool check_years(const struct conversion *conversion, const struct moment *moment, const char *fix) {

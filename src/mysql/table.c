@@ -205,10 +205,18 @@ static bool has_own_check(const char *keywords) {
     return false;
 }
 
+bool column_may_hide_labels(const struct column *column) {
+    return column->label_count > 0 && column->charset != NULL && strcmp(column->charset, "utf8mb4") == 0 &&
+           strchr(column->type_text, '?') != NULL;
+}
+
 static bool read_constraints(struct connection *connection, struct table *table, const struct definition *definition,
                              struct rows *rows, struct error *err) {
     const char *keywords = buffer_text(&definition->keywords);
     table->has_checks = table->is_view || has_own_check(keywords);
+    for (size_t i = 0; i < table->column_count; i++) {
+        table->has_checks |= column_may_hide_labels(&table->columns[i]);
+    }
     table->has_foreign_keys = table->is_view || strstr(keywords, " FOREIGN KEY (") != NULL;
     table->may_have_triggers = table->is_view || strstr(keywords, " WITH SYSTEM VERSIONING") != NULL;
     return table->is_view || (read_keys(connection, table, rows, err) && read_triggers(connection, table, rows, err) &&

@@ -78,7 +78,7 @@ struct table {
     struct unique_key *keys; /* The primary key first. */
     size_t key_count;
     bool has_foreign_keys;  /* From it, or to it from a table that the login can see. */
-    bool has_checks;        /* Besides those that make MariaDB's JSON columns. */
+    bool has_checks;        /* Besides those that make MariaDB's JSON columns. Hidden labels count as one. */
     bool may_have_triggers; /* It has one, keeps its own history, or the login is not allowed to see. */
     uint64_t fingerprint;
 };
@@ -94,6 +94,9 @@ bool table_is_missing(const struct error *err);
 /* ERROR_STALE if the definition has changed since it was loaded, or a table with keys has gained its first trigger.
  * It works inside a transaction, and takes one round trip, or two where triggers can be seen. */
 bool table_verify(struct connection *connection, const struct table *table, struct error *err);
+
+/* Whether a "?" in the labels of this ENUM or SET may stand for another character. */
+bool column_may_hide_labels(const struct column *column);
 
 /* Whatever the case; NULL if there is none. */
 const struct column *table_column(const struct table *table, struct slice name);

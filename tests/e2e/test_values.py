@@ -17,12 +17,13 @@ FAR_AWAY = {"TZ": "America/Los_Angeles"}
 
 @pytest.fixture
 def lax_db(db):
-    """New sessions of this worker's server start in another zone, and with no strict mode."""
-    ((mode, zone),) = db.query("SELECT @@global.sql_mode, @@global.time_zone")
-    db.execute("SET GLOBAL sql_mode = '', GLOBAL time_zone = '-11:00'")
+    """New sessions of this worker's server start in another zone, in latin1, and with no strict mode."""
+    (before,) = db.query("SELECT @@global.sql_mode, @@global.time_zone, @@global.collation_server")
+    change = "SET GLOBAL sql_mode = %s, GLOBAL time_zone = %s, GLOBAL collation_server = %s"
+    db.execute(change, ["", "-11:00", "latin1_swedish_ci"])
     db.execute(f"ALTER DATABASE `{db.name}` CHARSET latin1")
     yield db
-    db.execute("SET GLOBAL sql_mode = %s, GLOBAL time_zone = %s", [mode, zone])
+    db.execute(change, before)
 
 
 def reasons(db):
@@ -142,10 +143,34 @@ def test_fields_find_their_columns_and_defaults_fill_the_rest(kafka, db, job, lo
     assert run.log.count('field "extra" has no column') == 1
 
 
-@pytest.mark.parametrize("policy", ["keep", "set_null"])
+def test_an_emoji_that_is_no_label_is_refused_even_if_overwritten(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, drink ENUM('🍵', '🍺') CHARSET utf8mb4 COLLATE utf8mb4_bin)")
+    spec = job(db, sinks=[{"table": "t", "mode": "upsert"}], on_bad_record="reject")
+    kafka.produce(spec.topic, [{"id": 1, "drink": drink} for drink in "🍵🍷?🍺"])
+
+    lockstep.run("run", spec, "--until-end")
+
+    assert db.query("SELECT * FROM t") == [(1, "🍺")]
+    assert sorted(reasons(db)) == [1, 2]
+
+
+def test_epoch_numbers_that_seem_to_change_their_unit_are_reported_once(kafka, mysql_db, job, lockstep):
+    mysql_db.execute("CREATE TABLE t (born DATE, settled DATE, steady DATE)")
+    spec = job(mysql_db, sinks=[{"table": "t", "columns": {"settled": {"unit": "ms"}}}])
+    in_1990, in_1970 = 631152000000, 864000000
+    kafka.produce(spec.topic, [{"born": ms, "settled": ms, "steady": in_1990} for ms in [in_1990, in_1970] * 2])
+
+    log = lockstep.run("run", spec, "--until-end").log
+
+    (warning,) = [line for line in log.splitlines() if "`unit`" in line]
+    assert ".t.born " in warning and "both seconds and milliseconds" in warning
+    assert mysql_db.column("SELECT DISTINCT CONCAT(settled) FROM t ORDER BY 1") == ["1970-01-11", "1990-01-01"]
+
+
+@pytest.mark.parametrize("policy", [None, "keep", "set_null"])
 def test_zero_dates_follow_the_setting(kafka, db, job, lockstep, policy):
     db.execute("CREATE TABLE t (id INT, d DATE, ts TIMESTAMP NULL, required DATETIME NOT NULL DEFAULT '2000-01-01')")
-    spec = job(db, sinks=[{"table": "t"}], zero_dates=policy, on_bad_record="reject")
+    spec = job(db, sinks=[{"table": "t"}], on_bad_record="reject", **({"zero_dates": policy} if policy else {}))
     zero = "0000-00-00 00:00:00"
     kafka.produce(spec.topic, [{"id": 1, "d": "2031-04-00", "ts": zero}, {"id": 2, "required": zero}])
 
@@ -155,6 +180,6 @@ def test_zero_dates_follow_the_setting(kafka, db, job, lockstep, policy):
     if policy == "keep":
         assert rows == [("2031-04-00", zero, "2000-01-01 00:00:00"), (None, None, zero)]
     else:
-        assert rows == [(None, None, "2000-01-01 00:00:00")]
+        assert rows == ([(None, None, "2000-01-01 00:00:00")] if policy == "set_null" else [])
         assert "t.required" in reasons(db)[1]
         assert "zero_dates" in reasons(db)[1]

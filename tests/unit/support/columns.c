@@ -5,6 +5,7 @@
 #define LABELS(list, order) .labels = (list), .label_count = COUNT_OF(list), .collation = (order)
 
 static const struct slice COLOURS[] = {{"red", 3}, {"green", 5}, {"blue", 4}};
+static const struct slice HIDDEN[] = {{"?", 1}, {"a?b", 3}};
 static const struct slice DIGITS[] = {{"2", 1}, {"5", 1}};
 
 const struct column SAMPLE_COLUMNS[] = {
@@ -29,6 +30,7 @@ const struct column SAMPLE_COLUMNS[] = {
     {OF("enum('red','green','blue')", COLUMN_ENUM), LABELS(COLOURS, "utf8mb4_general_ci")},
     {OF("enum('2','5')", COLUMN_ENUM), LABELS(DIGITS, "utf8mb4_bin")},
     {OF("set('red','green','blue')", COLUMN_SET), LABELS(COLOURS, "utf8mb4_general_ci")},
+    {OF("set('?','a?b')", COLUMN_SET), LABELS(HIDDEN, "utf8mb4_bin"), .charset = "utf8mb4"},
     {OF("json", COLUMN_JSON)},
     {OF("year", COLUMN_YEAR)},
     {OF("date", COLUMN_DATE)},
