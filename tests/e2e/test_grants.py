@@ -131,6 +131,52 @@ def test_creating_a_table_and_adding_a_column(shop):
     assert shop.rows() == [(1, "tea", None), (2, "rice", 500)]
 
 
+def test_widening(shop):
+    shop.allow(STORE, INSERTS)
+    shop.run()
+    shop.spec.update(sinks=[{"table": "orders", "create": True}], on_bad_record="skip")
+    for grant in [*documented("Widening", shop.db), None]:
+        shop.db.execute("DROP TABLE orders")
+        shop.allow(STORE, INSERTS, "Creating tables", "Widening", without=grant)
+        shop.send({"id": 1, "item": None}, {"id": 2, "item": 5}, {"id": 2.5, "item": 6})
+        log = shop.run().log
+        assert f"GRANT {grant[0]}" in log if grant else "GRANT" not in log
+    assert shop.rows() == [(1, None), (2, 5), (2.5, 6)]
+
+
+def test_rollups_and_soft_deletes(shop):
+    shop.db.execute("ALTER TABLE orders ADD n INT DEFAULT 0")
+    rollup = {"by": ["id"], "set": {"n": "count", "item": "min(item)"}}
+    shop.spec.update(sinks=[{"table": "orders", "rollup": rollup}])
+    shop.send({"id": 1, "item": "rice"}, {"id": 2, "item": "salt"})
+    shop.needs_all_of("Rollups", STORE)
+    shop.run()
+    assert shop.rows() == [(1, "rice", 2), (2, "salt", 1)]
+
+    shop.spec.update(format="maxwell", sinks=[{"table": "orders", "deletes": {"set": {"n": -1}}}])
+    shop.send({"database": "shop", "table": "orders", "type": "update", "data": {"id": 2}, "old": {"id": 1}})
+    shop.run()
+    assert shop.db.query("SELECT id, n FROM orders ORDER BY id") == [(1, -1), (2, 0)]
+
+
+def test_a_mirror(shop, job):
+    def change(kind, **row):
+        return {"database": "shop", "table": "items", "type": kind, "data": row, "primary_key_columns": ["id"]}
+
+    store = {"url": shop.db.url_for(database=f"{shop.db.name}_store")}
+    shop.spec = job(shop.db, format="maxwell", sinks=[{"table": "*", "create": True}], checkpoint=store)
+    shop.send(change("insert", id=1, n=1), change("insert", id=2, n=2), change("delete", id=1))
+    shop.needs_all_of("Mirrors", STORE)
+    shop.run()
+    assert shop.db.query("SELECT * FROM items") == [(2, 2)]
+
+    shop.db.execute(f"GRANT ALTER ON {shop.db.name}.* TO {shop.db.account}")
+    shop.spec.update(sinks=[{"table": "*", "create": True, "unknown_fields": "add_column"}])
+    shop.send(change("update", id=2, n=2.5, note="new"))
+    shop.run()
+    assert shop.db.query("SELECT * FROM items") == [(2, 2.5, "new")]
+
+
 def test_an_unknown_user_is_told_to_check_its_name(mysql_db, job, lockstep):
     """MySQL picks one of three plugins for each unknown name, and one of them gives another error."""
     for number in range(12):
