@@ -147,7 +147,10 @@ void schema_write_column(struct schema *schema, const struct schema_column *colu
     } else {
         buffer_append_text(sql, type_of(column));
     }
-    if (family == SOURCE_ENUM || family == SOURCE_SET) {
+    bool has_labels = family == SOURCE_ENUM || family == SOURCE_SET;
+    if (column->collation != NULL && (has_labels || family == SOURCE_TEXT)) {
+        sql_append(sql, " COLLATE %n", column->collation);
+    } else if (has_labels) {
         buffer_append_text(sql, " COLLATE utf8mb4_bin"); /* Labels may differ only in case. */
     } else if (family == SOURCE_TEXT && !is_key && server != NULL) {
         buffer_append_text(sql, " CHARACTER SET utf8mb4"); /* The table's may be narrower. */

@@ -18,9 +18,10 @@ enum {
 
 struct schema_column {
     const char *name;
-    const char *type;    /* NULL while only nulls were seen; it is then declared as text. */
-    const char *options; /* Such as "NOT NULL", for a column whose type is settled; or NULL. */
-    bool is_change;      /* The table has the column, and this is its new type. */
+    const char *type;      /* NULL while only nulls were seen; it is then declared as text. */
+    const char *options;   /* Such as "NOT NULL", for a column whose type is settled; or NULL. */
+    const char *collation; /* To keep, if the type has one; or NULL. */
+    bool is_change;        /* The table has the column, and this is its new type. */
 };
 
 struct schema {

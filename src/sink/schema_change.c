@@ -80,6 +80,7 @@ static bool settle_change(struct tailor *tailor, const struct table *table, cons
     case CLAIM_MAY_WIDEN:
         column->type = schema_type_widen(stored->type_text, column->type, &tailor->wanted.arena);
         column->type = column->type != stored->type_text ? column->type : NULL;
+        column->collation = stored->collation;
         break;
     case CLAIM_AWAITS_TYPE:
         if (!connection_query(tailor->context.site.connection, &rows, err,
@@ -88,17 +89,47 @@ static bool settle_change(struct tailor *tailor, const struct table *table, cons
             return false;
         }
         column->type = rows.row_count == 0 ? column->type : "longtext";
+        /* A first value's labels need a collation that tells them apart. */
+        column->collation = strchr(column->type, '\'') == NULL ? stored->collation : NULL;
         break;
     }
     rows_release(&rows);
     return true;
 }
 
+/* MODIFY drops what it does not repeat. The server shows INVISIBLE just before a column's comment, and all else, such
+ * as MariaDB's CHECK, after it. */
+static void keep_attributes(const char *definition, const char *name, struct buffer *sql) {
+    static const char *const comments[] = {" COMMENT '" SCHEMA_MAY_WIDEN "'", " COMMENT '" SCHEMA_AWAITS_TYPE "'"};
+    struct buffer opening = {0};
+    sql_append(&opening, "\n  %n ", name);
+    const char *line = strstr(definition, buffer_text(&opening));
+    line = line != NULL ? line + opening.length : "";
+    buffer_release(&opening);
+    const char *end = line + strcspn(line, "\n");
+    end -= end > line && end[-1] == ',';
+    for (size_t i = 0; i < COUNT_OF(comments); i++) {
+        const char *comment = memmem(line, (size_t)(end - line), comments[i], strlen(comments[i]));
+        if (comment == NULL) {
+            continue;
+        }
+        const char *labels_end = memrchr(line, '\'', (size_t)(comment - line));
+        const char *start = labels_end != NULL ? labels_end : line;
+        if (memmem(start, (size_t)(comment - start), " INVISIBLE", strlen(" INVISIBLE")) != NULL) {
+            buffer_append_text(sql, " INVISIBLE");
+        }
+        const char *rest = comment + strlen(comments[i]);
+        buffer_append(sql, (struct slice){rest, (size_t)(end - rest)});
+    }
+}
+
 static bool alter(struct tailor *tailor, const struct table *table, struct error *err) {
     struct connection *connection = tailor->context.site.connection;
     enum column_claim *claims = schema_read_claims(connection, table, err);
     struct buffer changes = {0};
-    bool is_done = claims != NULL;
+    struct rows shown = {0};
+    bool is_done = claims != NULL &&
+                   (table->is_view || connection_query(connection, &shown, err, "SHOW CREATE TABLE %r", table->quoted));
     for (size_t i = 0; is_done && i < tailor->wanted.column_count; i++) {
         struct schema_column column = tailor->wanted.columns[i];
         is_done = !column.is_change || settle_change(tailor, table, claims, &column, err);
@@ -106,6 +137,9 @@ static bool alter(struct tailor *tailor, const struct table *table, struct error
             buffer_format(&changes, "%s%s COLUMN ", changes.length > 0 ? ", " : "",
                           column.is_change ? "MODIFY" : "ADD");
             schema_write_column(&tailor->wanted, &column, connection_server(connection), &changes);
+            if (column.is_change) {
+                keep_attributes(rows_text(&shown, 0, 1), column.name, &changes);
+            }
         }
     }
     if (is_done && changes.length > 0) {
@@ -115,6 +149,7 @@ static bool alter(struct tailor *tailor, const struct table *table, struct error
         connection_set_deadline(connection, 0);
     }
     buffer_release(&changes);
+    rows_release(&shown);
     free(claims);
     return is_done;
 }

@@ -112,14 +112,15 @@ static void add_delete_marks(const struct need *need) {
     for (const struct text_pair *mark = marks->items; mark != NULL && mark < marks->items + marks->count; mark++) {
         struct slice text = slice_of(mark->value != NULL ? mark->value : "");
         int64_t number = 0;
-        bool is_flag = slice_to_integer(text, &number) || slice_equal_fold(text, SLICE("true"));
+        bool is_true = slice_equal_fold(text, SLICE("true"));
+        bool is_flag = slice_to_integer(text, &number) || is_true || slice_equal_fold(text, SLICE("false"));
         const char *type = is_flag ? "tinyint(1)" : slice_equal(text, SLICE("$timestamp")) ? "datetime(6)" : "longtext";
         struct schema_column *column = schema_find(need->schema, slice_of(mark->name));
         if (column == NULL || column->type == NULL) {
             column = schema_add(need->schema, slice_of(mark->name), number < 0 || number > 1 ? "bigint" : type);
         }
         if (column != NULL && is_flag && column->type != NULL && strstr(column->type, "int") != NULL) {
-            column->options = number == 0 && text.bytes[0] == '0' ? "NULL DEFAULT 1" : "NULL DEFAULT 0";
+            column->options = number == 0 && !is_true ? "NULL DEFAULT 1" : "NULL DEFAULT 0";
         }
     }
 }

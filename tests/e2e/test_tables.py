@@ -93,6 +93,35 @@ def test_a_created_table_fits_its_records(kafka, db, job, lockstep):
     assert "not a number" in wordy
 
 
+def test_widening_keeps_what_the_user_gave_a_column(kafka, db, job, lockstep):
+    spec = job(db, format="canal", on_bad_record="reject", sinks=[{"table": "t", "create": True}])
+    narrow = {"id": "int", "name": "varchar(2)", "size": "enum('s')", "n": "tinyint", "own": "tinyint"}
+    kafka.produce(spec.topic, [canal("t", {"id": "1", "name": "a", "size": "1", "n": "1", "own": "1"}, narrow)])
+    lockstep.run("run", spec, "--until-end")
+    signed = "COMMENT 'lockstep may widen this'"
+    db.execute(f"""ALTER TABLE t MODIFY name VARCHAR(2) COLLATE latin1_german2_ci {signed},
+        MODIFY size ENUM('s') COLLATE utf8mb4_unicode_ci {signed}, MODIFY n TINYINT INVISIBLE {signed} CHECK (n <> 13),
+        MODIFY own TINYINT DEFAULT 7 {signed}""")
+    wide = {"id": "int", "name": "varchar(9)", "size": "enum('s','m')", "n": "int", "own": "int"}
+    rows = [{"id": "2", "name": "longer", "size": "2", "n": "300"}, {"id": "3", "n": "13"}, {"id": "4", "own": "300"}]
+    kafka.produce(spec.topic, [canal("t", row, wide) for row in rows])
+    lockstep.run("run", spec, "--until-end")
+    assert db.query("SELECT id, name, size, n, own FROM t ORDER BY id") == [
+        (1, "a", "s", 1, 1),
+        (2, "longer", "m", 300, 7),
+    ]
+    assert db.query("SELECT COLLATION(name), COLLATION(size) FROM t")[0] == ("latin1_german2_ci", "utf8mb4_unicode_ci")
+    assert "n" not in db.dicts("SELECT * FROM t")[0]
+
+
+def test_a_created_soft_delete_flag_defaults_to_its_opposite(kafka, db, job, lockstep):
+    deletes = {"set": {"active": False, "gone": True, "live": 0}}
+    spec = job(db, sinks=[{"table": "t", "create": True, "mode": "upsert", "key": ["id"], "deletes": deletes}])
+    kafka.produce(spec.topic, [{"id": 1}, {"id": 2}, Record(None, key="2")])
+    lockstep.run("run", spec, "--until-end")
+    assert db.query("SELECT id, active, gone, live FROM t ORDER BY id") == [(1, 1, 0, 1), (2, 0, 1, 0)]
+
+
 def test_what_cannot_be_a_column_is_a_bad_record_and_a_users_column_is_left_alone(kafka, db, job, lockstep):
     db.execute("CREATE TABLE t (id TINYINT) CHARSET latin1")
     spec = job(db, on_bad_record="reject", sinks=[{"table": "t", "unknown_fields": "add_column"}])
