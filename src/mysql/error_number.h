@@ -9,6 +9,7 @@ enum {
     TABLE_DENIED = 1142,
     TABLE_MISSING = 1146,
     DEADLOCK = 1213,
+    COLUMN_WITHOUT_DEFAULT = 1364,
 };
 
 #endif

@@ -3,25 +3,26 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "mysql/error_number.h"
 #include "mysql/load.h"
-
-enum {
-    COLUMN_WITHOUT_DEFAULT = 1364
-};
+#include "sink/refusal.h"
 
 void executor_release(struct executor *executor) {
     statement_cache_clear(&executor->statements);
     buffer_release(&executor->sql);
     arena_release(&executor->scratch);
+    carry_release(&executor->carry);
     free(executor->parameters);
     free(executor->rows);
 }
 
 void executor_save(struct executor *executor) {
     executor->has_savepoint = false;
+    carry_save(&executor->carry);
 }
 
 bool executor_undo(struct executor *executor, struct error *err) {
+    carry_undo(&executor->carry);
     return !executor->has_savepoint ||
            connection_execute(executor->connection, err, "ROLLBACK TO SAVEPOINT lockstep_rows");
 }
@@ -64,6 +65,12 @@ static bool says_value_changed(int64_t code) {
     return code == 1264 || code == 1265 || code == 1292 || code == 1366 || code == 1406;
 }
 
+/* Nobody means a DATE to hold the time of day of NOW(). */
+static bool only_trims_clock(const struct target *own, const struct rows *warnings, size_t index) {
+    const struct sql_item *item = own != NULL ? refusal_find_constant(own, rows_text(warnings, index, 2)) : NULL;
+    return item != NULL && item->reads_clock && strcmp(rows_text(warnings, index, 0), "Note") == 0;
+}
+
 /* `own` is the target whose own statement ran, or NULL for one of ours. */
 static bool judge_warnings(struct executor *executor, const struct target *own, unsigned count, struct error *err) {
     if (count == 0) {
@@ -73,7 +80,7 @@ static bool judge_warnings(struct executor *executor, const struct target *own, 
     bool is_fine = connection_query(executor->connection, &rows, err, "SHOW WARNINGS");
     for (size_t i = 0; is_fine && i < rows.row_count; i++) {
         int64_t code = rows_integer(&rows, i, 1);
-        if (says_nothing_of_values(code)) {
+        if (says_nothing_of_values(code) || only_trims_clock(own, &rows, i)) {
             continue;
         }
         if (own == NULL || says_value_changed(code)) {

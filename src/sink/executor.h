@@ -4,6 +4,7 @@
 #ifndef LOCKSTEP_SINK_EXECUTOR_H
 #define LOCKSTEP_SINK_EXECUTOR_H
 
+#include "sink/carry.h"
 #include "sink/statement_cache.h"
 #include "sink/target.h"
 
@@ -20,6 +21,7 @@ struct executor {
     uint64_t matched_rows; /* By the last statement. */
     bool has_written;      /* Something may have changed since the caller cleared this. */
     bool has_savepoint;
+    struct carry carry;
     size_t rows_before_load; /* To be inserted before LOAD DATA, whose failures cost more, is tried again. */
 };
 

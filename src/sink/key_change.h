@@ -1,17 +1,32 @@
 /* Debezium sends a key change as a delete, a tombstone and an insert, and the insert may say "unchanged" of a value
- * that only the deleted row held. While the delete is still in the open batch, it can become a move instead. */
+ * that only the deleted row held. While the delete is still in the open batch, it can be told to set such values aside.
+ * Each record keeps its own effect, so either may be bad without the other. */
 #ifndef LOCKSTEP_SINK_KEY_CHANGE_H
 #define LOCKSTEP_SINK_KEY_CHANGE_H
 
 #include "sink/row.h"
 
-/* A keyed delete's cells are followed by this one, which names the source event, or is 0. */
-static inline struct cell key_change_event_cell(uint64_t event) {
-    return (struct cell){.kind = CELL_UNSIGNED, .natural = event};
+/* One more cell follows those of a keyed delete, to name its source event, and those of a keyed patch, to number its
+ * pair. It is 0 for none. */
+static inline struct cell key_change_tag(uint64_t number) {
+    return (struct cell){.kind = CELL_UNSIGNED, .natural = number};
 }
 
-/* `cells` are the insert's, of the batch's last record. Does nothing unless that event's delete is found just before.
- */
-void key_change_join(struct batch *batch, const struct target *target, const struct cell *cells, uint64_t event);
+/* A keyed ROW_UPDATE has new cells, old cells, the cells of a delete of the old row, and the number of its pair. With a
+ * number it is only that delete, and its new cells say what to set aside. */
+static inline struct cell *key_change_cells(const struct target *target, struct arena *arena) {
+    return arena_zeroed(arena, 3 * target->cell_count + 1, sizeof(struct cell));
+}
+
+static inline struct row key_change_removal(const struct row *row) {
+    const struct cell *cells = row->cells + 2 * row->target->cell_count;
+    return (struct row){.target = row->target, .cells = cells, .record = row->record, .op = ROW_DELETE};
+}
+
+/* The number that a delete and its insert share, or 0. */
+uint64_t key_change_pair(const struct row *row);
+
+/* `cells` are the insert's, of the batch's last record. Returns 0 unless that event's delete is found just before. */
+uint64_t key_change_join(struct batch *batch, const struct target *target, const struct cell *cells, uint64_t event);
 
 #endif

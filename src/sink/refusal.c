@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "mysql/error_number.h"
+
 /* The server shows a key as its values with dashes between. */
 static bool key_reads_as(const struct row *row, const struct unique_key *key, struct slice shown) {
     const struct target *target = row->target;
@@ -64,7 +66,58 @@ size_t refusal_find_row(struct row_list sent, const struct error *err) {
     return number >= 1 && number <= sent.count ? number - 1 : SIZE_MAX;
 }
 
+/* As in "for column 'day' at row 1", MariaDB's "for column `shop`.`t`.`day` at row 1", or "Column 'day' cannot be
+ * null". A record's own text comes earlier in a message, so the last mention counts. */
+static struct slice blamed_column(const char *message) {
+    const char *end = NULL;
+    for (const char *found = message; (found = strstr(found, " at row ")) != NULL; found++) {
+        end = found;
+    }
+    if (slice_starts_with(slice_of(message), SLICE("Column '"))) {
+        end = strstr(message, " cannot be null");
+    }
+    bool is_quoted = end != NULL && end > message && (end[-1] == '\'' || end[-1] == '`') &&
+                     !slice_starts_with(slice_of(message), SLICE("Duplicate entry"));
+    const char *start = is_quoted ? memrchr(message, end[-1], (size_t)(end - 1 - message)) : NULL;
+    return start != NULL ? (struct slice){start + 1, (size_t)(end - start - 2)} : (struct slice){0};
+}
+
+static struct slice item_name(const struct target *target, const struct sql_item *item) {
+    const struct table *table = target->table;
+    bool has_place = item->column == NULL && table != NULL && target->sql->value_count == table->column_count;
+    return slice_of(has_place ? table->columns[item->position].name : item->column);
+}
+
+const struct sql_item *refusal_find_constant(const struct target *target, const char *message) {
+    struct slice name = blamed_column(message);
+    const struct sql_item *found = NULL;
+    for (size_t i = 0; target->sql != NULL && name.length > 0 && i < target->sql->item_count; i++) {
+        if (slice_equal_fold(item_name(target, &target->sql->items[i]), name)) {
+            found = &target->sql->items[i];
+            if (!found->is_constant) {
+                return NULL;
+            }
+        }
+    }
+    return found;
+}
+
+/* Whether the sink's statement may give the column a value other than by a bare parameter. */
+static bool may_compute(const struct target *target, const struct column *column) {
+    const struct sql_text *sql = target->sql;
+    for (size_t i = 0; i < sql->item_count; i++) {
+        const struct sql_item *item = &sql->items[i];
+        if (item->parameter == SIZE_MAX && slice_equal_fold(item_name(target, item), slice_of(column->name))) {
+            return !slice_equal_fold(item->text, SLICE("null")) && !slice_equal_fold(item->text, SLICE("default"));
+        }
+    }
+    return sql->verb != SQL_INSERT || sql->item_count == 0;
+}
+
 static bool is_left_to_server(const struct row *row, const struct column *column) {
+    if (row->target->sql != NULL && may_compute(row->target, column)) {
+        return false;
+    }
     for (size_t i = 0; i < row->target->cell_count; i++) {
         if (row->target->columns[i] == column && cell_has_value(&row->cells[i])) {
             return false;
@@ -107,24 +160,69 @@ static void blame_numbering(const struct column *column, struct error *err) {
                column->name);
 }
 
-void refusal_excuse(const struct row *row, struct error *err) {
+/* An upsert's guard does not tell which row it met. Only a row with the last value can be met by its number. */
+static void blame_numbering_if_used_up(const struct target *target, const struct column *column, struct error *err) {
+    struct rows rows = {0};
+    struct error failure;
+    char last[24];
+    snprintf(last, sizeof last, "%" PRIu64, refusal_last_value(column));
+    if (!connection_query(target->connection, &rows, &failure, "SELECT 1 FROM %r WHERE %n = %r", target->table->quoted,
+                          column->name, last)) {
+        *err = failure;
+    } else if (rows.row_count > 0) {
+        blame_numbering(column, err);
+    }
+    rows_release(&rows);
+}
+
+/* MySQL gives a used-up column its last value again, which makes the row a duplicate. */
+static void excuse_numbering(const struct row *row, struct error *err) {
     const struct table *table = row->target->table;
-    const struct column *numbered = refusal_numbered_key(row);
-    if (numbered != NULL && err->code == REFUSAL_OVERFLOW && strstr(err->message, REFUSAL_GUARD_NUMBER) != NULL) {
-        blame_numbering(numbered, err);
-        return;
-    }
-    if (err->code != REFUSAL_DUPLICATE || row->target->kind == TARGET_STATEMENT) {
-        return;
-    }
-    for (size_t i = 0; i < table->key_count; i++) {
+    bool is_guarded = err->code == REFUSAL_OVERFLOW && strstr(err->message, REFUSAL_GUARD_NUMBER) != NULL &&
+                      row->target->sql == NULL && !table->server.is_mariadb;
+    for (size_t i = 0; table != NULL && i < table->key_count && err->kind == ERROR_BAD_RECORD; i++) {
         const struct unique_key *key = &table->keys[i];
         const struct column *column = key->column_count == 1 ? &table->columns[key->columns[0]] : NULL;
-        if (column != NULL && column->is_auto_increment && column->type == COLUMN_INTEGER &&
-            is_left_to_server(row, column) && repeats_last_value(table, key, err->message)) {
-            blame_numbering(column, err);
-            return;
+        if (column == NULL || !column->is_auto_increment || column->type != COLUMN_INTEGER ||
+            !is_left_to_server(row, column)) {
+            continue;
         }
+        if (is_guarded) {
+            blame_numbering_if_used_up(row->target, column, err);
+        } else if (err->code == REFUSAL_DUPLICATE && repeats_last_value(table, key, err->message)) {
+            blame_numbering(column, err);
+        }
+    }
+}
+
+/* Whether "Field 'name' doesn't have a default value" is about a value that the record could have given. */
+static bool lacks_named_field(const struct row *row, const char *message) {
+    const struct target *target = row->target;
+    struct buffer words = {0};
+    bool is_found = false;
+    for (size_t i = 0; i < target->cell_count && !is_found; i++) {
+        if (target->roles[i].is_required && !cell_is_given(&row->cells[i])) {
+            buffer_truncate(&words, 0);
+            buffer_format(&words, "'%s'", target->columns[i]->name);
+            is_found = strstr(message, buffer_text(&words)) != NULL;
+        }
+    }
+    buffer_release(&words);
+    return is_found;
+}
+
+void refusal_excuse(const struct row *row, struct error *err) {
+    const struct sql_item *constant = refusal_find_constant(row->target, err->message);
+    if (constant != NULL) {
+        err->kind = ERROR_SETUP;
+        error_put_after(err, "Change the statement's constant for \"%.*s\", or the column",
+                        SLICE_ARGS(item_name(row->target, constant)));
+    } else if (err->code == COLUMN_WITHOUT_DEFAULT && !lacks_named_field(row, err->message)) {
+        err->kind = ERROR_SETUP;
+        error_put_after(err, "No record can supply it: a trigger or the sink's statement leaves it out. Set it there, "
+                             "or give the column a default");
+    } else {
+        excuse_numbering(row, err);
     }
 }
 

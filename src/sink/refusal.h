@@ -20,8 +20,11 @@ size_t refusal_find_row(struct row_list sent, const struct error *err);
 const struct column *refusal_numbered_key(const struct row *row);
 uint64_t refusal_last_value(const struct column *column);
 
-/* MySQL reports a used-up AUTO_INCREMENT column as a duplicate of its last value. If that is why `row` was refused,
- * it is no fault of the record's, and `err` becomes ERROR_SETUP. */
+/* If the message is about a column that the sink's statement sets only to constants, one of those; or NULL. */
+const struct sql_item *refusal_find_constant(const struct target *target, const char *message);
+
+/* Makes `err` ERROR_SETUP if `row` was refused for no fault of the record's: for a used-up AUTO_INCREMENT column, a
+ * constant of the sink's statement, or a column that a trigger leaves out. It may ask the server. */
 void refusal_excuse(const struct row *row, struct error *err);
 
 /* Names the target, and the fix where the cause has a usual one. */

@@ -124,12 +124,34 @@ static bool refuse_missing_key(const struct maker *maker, const struct column *c
                      maker->target->label, column->name);
 }
 
-static void add_update(const struct maker *maker, const struct cell *cells, const struct cell *old) {
-    size_t count = maker->target->cell_count;
-    struct cell *both = arena_allocate(maker->input->arena, 2 * count * sizeof *both);
-    memcpy(both, cells, count * sizeof *both);
-    memcpy(both + count, old, count * sizeof *both);
-    add(maker, ROW_UPDATE, both, false);
+static bool fill_marks(const struct maker *maker, struct cell *cells) {
+    for (size_t i = 0; i < maker->target->mark_count; i++) {
+        const struct delete_mark *mark = &maker->target->marks[i];
+        cells[mark->index] = mark->constant;
+        if (mark->mapping != NULL &&
+            !mapping_fill_old(mark->mapping, maker->input, NULL, 0, &cells[mark->index], maker->err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_move(const struct maker *maker, const struct cell *cells, const struct cell *old) {
+    const struct target *target = maker->target;
+    size_t count = target->cell_count;
+    struct cell *all = key_change_cells(target, maker->input->arena);
+    struct cell *removal = all + 2 * count;
+    memcpy(all, cells, count * sizeof *all);
+    memcpy(all + count, old, count * sizeof *all);
+    memcpy(removal, old, count * sizeof *all);
+    if (target->version != SIZE_MAX) {
+        removal[target->version] = cells[target->version];
+    }
+    if (!fill_marks(maker, removal)) {
+        return false;
+    }
+    add(maker, ROW_UPDATE, all, false);
+    return true;
 }
 
 /* Completes the new key from the old row or the Kafka key. `*old` is NULL unless the key has changed. */
@@ -162,7 +184,7 @@ static bool settle_key(const struct maker *maker, struct cell *cells, struct cel
 
 static bool make_put(const struct maker *maker) {
     const struct target *target = maker->target;
-    struct cell *cells = arena_allocate(maker->input->arena, target->cell_count * sizeof *cells);
+    struct cell *cells = arena_allocate(maker->input->arena, (target->cell_count + 1) * sizeof *cells);
     struct cell *old = NULL;
     if (!mapping_fill(target->mapping, maker->input, cells, maker->err) || !settle_key(maker, cells, &old)) {
         return false;
@@ -173,8 +195,7 @@ static bool make_put(const struct maker *maker) {
                          target->columns[target->version]->name);
     }
     if (old != NULL) {
-        add_update(maker, cells, old);
-        return true;
+        return add_move(maker, cells, old);
     }
     bool has_unchanged = false;
     bool lacks_required = false;
@@ -185,23 +206,31 @@ static bool make_put(const struct maker *maker) {
     if (target->settings->mode == MODE_UPSERT && maker->change->op != CHANGE_UPDATE && !has_unchanged) {
         return add_new_row(maker, ROW_UPSERT, cells);
     }
-    if (has_unchanged && maker->change->op == CHANGE_INSERT && maker->change->event != 0) {
-        key_change_join(maker->batch, target, cells, maker->change->event);
-    }
+    bool may_pair = has_unchanged && maker->change->op == CHANGE_INSERT && maker->change->event != 0;
+    cells[target->cell_count] =
+        key_change_tag(may_pair ? key_change_join(maker->batch, target, cells, maker->change->event) : 0);
     add(maker, ROW_PATCH, cells, has_unchanged || lacks_required);
     return true;
 }
 
-static bool fill_marks(const struct maker *maker, struct cell *cells) {
-    for (size_t i = 0; i < maker->target->mark_count; i++) {
-        const struct delete_mark *mark = &maker->target->marks[i];
-        cells[mark->index] = mark->constant;
-        if (mark->mapping != NULL &&
-            !mapping_fill_old(mark->mapping, maker->input, NULL, 0, &cells[mark->index], maker->err)) {
-            return false;
-        }
+/* An envelope from Postgres always names a schema. A flattened event may be from anywhere. */
+static bool may_be_from_postgres(const struct change *change) {
+    return change->dialect == DIALECT_DEBEZIUM && change->op == CHANGE_DELETE &&
+           (change->schema.bytes != NULL || change->event == 0);
+}
+
+/* The start of 1970 may have been moved to another zone. */
+static bool is_zero(const struct cell *cell) {
+    if (!cell_has_bytes(cell)) {
+        return cell->natural == 0;
     }
-    return true;
+    struct slice text = cell_bytes(cell);
+    size_t zeros = 0;
+    while (zeros < text.length && (text.bytes[zeros] == '0' || text.bytes[zeros] == '.')) {
+        zeros++;
+    }
+    return zeros == text.length || slice_starts_with(text, SLICE("1970-01-01")) ||
+           slice_starts_with(text, SLICE("1969-12-31"));
 }
 
 /* Postgres makes up zeros for the columns of an old row that it did not keep. They are no version. */
@@ -211,9 +240,7 @@ static bool fill_delete_version(const struct maker *maker, struct cell *cells) {
         return false;
     }
     struct cell *version = &cells[chosen];
-    bool is_zero =
-        cell_has_bytes(version) ? slice_starts_with(cell_bytes(version), SLICE("1970-01-01")) : version->natural == 0;
-    if (!cell_has_value(version) || is_zero) {
+    if (!cell_has_value(version) || (may_be_from_postgres(maker->change) && is_zero(version))) {
         version->kind = CELL_ABSENT;
     }
     return true;
@@ -222,7 +249,7 @@ static bool fill_delete_version(const struct maker *maker, struct cell *cells) {
 static bool make_delete(const struct maker *maker) {
     const struct target *target = maker->target;
     struct cell *cells = blank_cells(maker->input->arena, target->cell_count + 1);
-    cells[target->cell_count] = key_change_event_cell(maker->change->event);
+    cells[target->cell_count] = key_change_tag(maker->change->event);
     if (!fill_old(maker, target->key, target->key_count, true, cells)) {
         return false;
     }

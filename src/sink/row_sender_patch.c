@@ -1,5 +1,6 @@
 /* Patches that cannot stand as new rows, many to a statement. Once their stored rows are known to be there, and are
  * locked, an upsert can only update them. So it may name stand-ins for the required columns, which are never stored. */
+#include "sink/key_change.h"
 #include "sink/row_sender.h"
 
 enum {
@@ -49,7 +50,8 @@ static const char *stand_in(const struct column *column) {
 static size_t count_patches(const struct executor *executor, struct row_list list) {
     const struct row *first = list.rows[0];
     const struct table *table = first->target->table;
-    if (table->has_checks || table->may_have_triggers || table->keys[0].columns != first->target->key) {
+    if (table->has_checks || table->may_have_triggers || table->keys[0].columns != first->target->key ||
+        key_change_pair(first) != 0) {
         return 1;
     }
     for (size_t i = 0; i < first->target->cell_count; i++) {
@@ -61,7 +63,8 @@ static size_t count_patches(const struct executor *executor, struct row_list lis
     size_t count = 1;
     for (size_t bytes = row_request_bytes(first); count < list.count && count < MOST_PATCHES; count++) {
         bytes += row_request_bytes(list.rows[count]);
-        if (bytes > row_sender_statement_bytes(executor) || !row_puts_alike(first, list.rows[count])) {
+        if (bytes > row_sender_statement_bytes(executor) || !row_puts_alike(first, list.rows[count]) ||
+            key_change_pair(list.rows[count]) != 0) {
             break;
         }
     }

@@ -1,4 +1,7 @@
 /* Statements that find a stored row: updates, deletes and truncates. */
+#include <stdlib.h>
+
+#include "sink/key_change.h"
 #include "sink/refusal.h"
 #include "sink/row_sender.h"
 
@@ -135,18 +138,22 @@ static size_t count_deletes(const struct executor *executor, struct row_list lis
     return row_sender_statement_rows(count);
 }
 
-bool row_sender_delete(struct executor *executor, struct row_list *list, struct error *err) {
-    const struct row *first = list->rows[0];
+static bool delete_together(struct executor *executor, struct row_list list, struct error *err) {
+    const struct row *first = list.rows[0];
     const struct target *target = first->target;
-    list->count = count_deletes(executor, *list);
     start_delete(executor, first);
     if (target->kind == TARGET_KEYLESS) {
         append_match(executor, target, first->cells);
         return executor_run(executor, EXECUTOR_OFTEN, err);
     }
-    append_keys(executor, *list);
+    append_keys(executor, list);
     append_version_test(executor, target, first->cells);
     return executor_run(executor, EXECUTOR_OFTEN, err);
+}
+
+bool row_sender_delete(struct executor *executor, struct row_list *list, struct error *err) {
+    list->count = count_deletes(executor, *list);
+    return delete_together(executor, *list, err);
 }
 
 static bool update_stored(struct executor *executor, const struct row *row, struct error *err) {
@@ -207,28 +214,68 @@ static bool patch(struct executor *executor, const struct row *row, struct error
            insert_one(executor, row, row->target->kind == TARGET_KEYLESS ? ROW_INSERT : ROW_PATCH, err);
 }
 
-/* Moving the row carries its unchanged values along. When a producer resends, the old key may be gone or the new one
- * taken; then the old row is removed and the new one patched. */
-static bool move(struct executor *executor, const struct row *row, struct error *err) {
-    const struct target *target = row->target;
-    if (update_stored(executor, row, err)) {
-        if (executor->matched_rows > 0) {
-            return true;
-        }
-    } else if (err->kind == ERROR_BAD_RECORD && err->code == REFUSAL_DUPLICATE) {
-        sql_append(executor_start(executor), "DELETE FROM %r WHERE ", target->table->quoted);
-        append_key(executor, target, row_old_cells(row));
-        if (!executor_run(executor, EXECUTOR_OFTEN, err)) {
-            return false;
-        }
-    } else {
+/* Patches the new key of a key change. A live row there is the same change's, resent, and keeps its own values. */
+static bool patch_new_key(struct executor *executor, const struct row *row, const struct cell *carried,
+                          struct error *err) {
+    bool is_taken = true;
+    if (carried != NULL && !carry_is_key_taken(row, &is_taken, err)) {
         return false;
     }
-    struct row moved = {.target = target, .cells = row->cells, .record = row->record, .op = ROW_PATCH};
-    return patch(executor, &moved, err);
+    size_t count = row->target->cell_count;
+    struct cell *cells = memory_allocate(count, sizeof *cells);
+    for (size_t i = 0; i < count; i++) {
+        cells[i] = !is_taken && cell_is_given(&carried[i]) ? carried[i] : row->cells[i];
+    }
+    struct row whole = {.target = row->target, .cells = cells, .record = row->record, .op = ROW_PATCH};
+    bool is_done = patch(executor, &whole, err);
+    free(cells);
+    return is_done;
+}
+
+static bool remove_old_key(struct executor *executor, const struct row *row, struct error *err) {
+    struct row removal = key_change_removal(row);
+    const struct row *rows[] = {&removal};
+    return row->target->settings->deletes == DELETES_IGNORE ||
+           delete_together(executor, (struct row_list){rows, 1}, err);
+}
+
+/* Moving the row carries its unchanged values along. If the old key is gone or newer, or the new one taken, the change
+ * is a delete of the one and a patch of the other. */
+static bool move(struct executor *executor, const struct row *row, struct error *err) {
+    if (update_stored(executor, row, err)) {
+        return executor->matched_rows > 0 || patch_new_key(executor, row, NULL, err);
+    }
+    if (err->kind != ERROR_BAD_RECORD || err->code != REFUSAL_DUPLICATE) {
+        return false;
+    }
+    sql_append(executor_start(executor), "DELETE FROM %r WHERE ", row->target->table->quoted);
+    append_key(executor, row->target, row_old_cells(row));
+    return executor_run(executor, EXECUTOR_OFTEN, err) && patch_new_key(executor, row, NULL, err);
+}
+
+static bool send_pairs_delete(struct executor *executor, const struct row *row, uint64_t pair, struct error *err) {
+    struct carried values = {0};
+    if (!carry_read(row, row_old_cells(row), false, &values, err) || !remove_old_key(executor, row, err)) {
+        free(values.cells);
+        return false;
+    }
+    carry_put(&executor->carry, pair, values);
+    return true;
+}
+
+static bool send_pairs_insert(struct executor *executor, const struct row *row, uint64_t pair, struct error *err) {
+    if (!patch_new_key(executor, row, carry_find(&executor->carry, pair), err)) {
+        return false;
+    }
+    carry_spend(&executor->carry, pair);
+    return true;
 }
 
 bool row_sender_update(struct executor *executor, const struct row *row, struct error *err) {
     bool changes_key = row->op == ROW_UPDATE && row->target->kind == TARGET_KEYED;
+    uint64_t pair = key_change_pair(row);
+    if (pair != 0) {
+        return (changes_key ? send_pairs_delete : send_pairs_insert)(executor, row, pair, err);
+    }
     return changes_key ? move(executor, row, err) : patch(executor, row, err);
 }

@@ -2,6 +2,10 @@
 
 #include <ctype.h>
 
+#define CLOCK_WORDS                                                                                                    \
+    "now curdate curtime current_timestamp current_date current_time localtime localtimestamp sysdate utc_timestamp "  \
+    "utc_date utc_time unix_timestamp"
+
 enum token_kind {
     TOKEN_END,
     TOKEN_WORD,
@@ -171,14 +175,25 @@ static void take_target(struct reader *reader) {
 /* It means the same in every database, and reads no table. */
 static bool is_simple_constant(const struct token *token, const struct token *end) {
     for (; token < end; token++) {
+        if (end - token > 2 && is_one_of(token, "interval") && isdigit((unsigned char)token[1].text.bytes[0]) &&
+            is_one_of(token + 2, "microsecond second minute hour day week month quarter year")) {
+            token += 2;
+            continue;
+        }
         bool is_number = token->kind == TOKEN_WORD && isdigit((unsigned char)token->text.bytes[0]);
         if (token->kind != TOKEN_STRING && !(is_number && !is_one_of(token + 1, "(")) &&
-            !is_one_of(token, "( ) + - . null default true false now curdate curtime current_timestamp current_date "
-                              "current_time utc_timestamp utc_date utc_time unix_timestamp uuid")) {
+            !is_one_of(token, "( ) + - . , null default true false uuid date_add date_sub " CLOCK_WORDS)) {
             return false;
         }
     }
     return true;
+}
+
+static bool reads_clock(const struct token *token, const struct token *end) {
+    while (token < end && !is_one_of(token, CLOCK_WORDS)) {
+        token++;
+    }
+    return token < end;
 }
 
 /* Adds the value from `first` up to the reader. Returns whether a plain INSERT may hold it. */
@@ -194,9 +209,10 @@ static bool add_item(struct reader *reader, const char *column, const struct tok
         .position = out->item_count,
         .parameter = is_parameter ? first->parameter : SIZE_MAX,
         .text = {first->text.bytes, (size_t)(last->text.bytes - first->text.bytes) + last->text.length},
+        .is_constant = is_simple_constant(first, reader->at),
+        .reads_clock = reads_clock(first, reader->at),
     };
-    out->item_count++;
-    return is_parameter || is_simple_constant(first, reader->at);
+    return out->items[out->item_count++].is_constant || is_parameter;
 }
 
 static bool read_assignments(struct reader *reader) {
@@ -264,6 +280,22 @@ static bool expect_single_table(struct reader *reader, const char *words) {
     return reader->out->name != NULL;
 }
 
+/* Where several tables take part, a parameter's column is not known. The items then serve only to tell constants. */
+static void read_update(struct reader *reader) {
+    struct sql_text *out = reader->out;
+    take_target(reader);
+    bool is_single = expect_single_table(reader, "set");
+    skip_to(reader, 0, "set");
+    if (take(reader, "set")) {
+        read_assignments(reader);
+    }
+    bool has_constant = false;
+    for (size_t i = 0; i < out->item_count; i++) {
+        has_constant |= out->items[i].is_constant;
+    }
+    out->item_count = is_single || has_constant ? out->item_count : 0;
+}
+
 static bool read_verb(struct reader *reader) {
     static const char *const verbs[] = {
         [SQL_INSERT] = "insert", [SQL_REPLACE] = "replace", [SQL_UPDATE] = "update",
@@ -303,10 +335,7 @@ bool sql_text_read(const char *sql, struct arena *arena, struct sql_text *out, s
         read_insert(&reader, most_tokens);
         break;
     case SQL_UPDATE:
-        take_target(&reader);
-        if (expect_single_table(&reader, "set") && take(&reader, "set")) {
-            read_assignments(&reader);
-        }
+        read_update(&reader);
         break;
     case SQL_DELETE:
         if (take(&reader, "from")) {

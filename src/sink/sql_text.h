@@ -19,6 +19,8 @@ struct sql_item {
     size_t position;
     size_t parameter; /* Its number when the value is a bare ?, or else SIZE_MAX. */
     struct slice text;
+    bool is_constant; /* It reads no parameter and no table. */
+    bool reads_clock;
 };
 
 struct sql_text {

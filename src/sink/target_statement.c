@@ -60,6 +60,17 @@ static const struct column *item_column(const struct target *target, const struc
     return target->sql->value_count == table->column_count ? &table->columns[item->position] : NULL;
 }
 
+/* The server's note that it cut NOW() to a date or a time would refuse every record. */
+static void append_constant(struct buffer *values, const struct sql_item *item, const struct column *column) {
+    if (column->type == COLUMN_DATE && !slice_equal_fold(item->text, SLICE("default"))) {
+        buffer_format(values, ", CAST(%.*s AS DATE)", SLICE_ARGS(item->text));
+    } else if (column->type == COLUMN_TIME && item->reads_clock) {
+        buffer_format(values, ", CAST(%.*s AS TIME(%u))", SLICE_ARGS(item->text), column->scale);
+    } else {
+        buffer_format(values, ", %.*s", SLICE_ARGS(item->text));
+    }
+}
+
 static void bind_columns(struct target *target) {
     const struct sql_text *sql = target->sql;
     const struct column **columns = arena_zeroed(&target->arena, sql->parameter_count, sizeof(void *));
@@ -73,9 +84,7 @@ static void bind_columns(struct target *target) {
             columns[item->parameter] = column;
         } else if (column != NULL) {
             sql_append(&names, ", %n", column->name);
-            /* The server's note that it cut NOW() to a date would make every record bad. */
-            bool is_cast = column->type == COLUMN_DATE && !slice_equal_fold(item->text, SLICE("default"));
-            buffer_format(&values, is_cast ? ", CAST(%.*s AS DATE)" : ", %.*s", SLICE_ARGS(item->text));
+            append_constant(&values, item, column);
         }
     }
     target_set_columns(target, columns, sql->parameter_count);

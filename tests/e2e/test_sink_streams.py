@@ -7,7 +7,7 @@ UNCHANGED = "__debezium_unavailable_value"
 
 def event(op, before=None, after=None, source="shop.orders", lsn=1, key=None):
     database, table = source.split(".")
-    origin = {"connector": "postgresql", "db": database, "table": table, "lsn": lsn}
+    origin = {"connector": "postgresql", "db": database, "schema": "public", "table": table, "lsn": lsn}
     return Record({"op": op, "before": before, "after": after, "source": origin}, key)
 
 
@@ -40,6 +40,68 @@ def test_an_unchanged_value_is_carried_over_or_refused(kafka, db, job, lockstep)
     assert db.query("SELECT * FROM t ORDER BY id") == [(1, "one", 1), (20, "two", 1), (30, "three", 1)]
     assert sorted(refused) == [6, 7, 8]
     assert 'leaves "body" as it was' in refused[6]
+
+
+def key_change(old, new, **row):
+    """As Debezium sends it, with `body` unchanged."""
+    after = {"id": new, "body": UNCHANGED} | row
+    return [event("d", {"id": old}, lsn=old), Record(None, {"id": old}), event("c", None, after, lsn=old)]
+
+
+def test_a_key_change_whose_insert_is_bad_lands_only_its_delete(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, body TEXT, n INT CHECK (n <> 13))")
+    db.execute("CREATE TABLE soft (id INT PRIMARY KEY, body TEXT, gone INT DEFAULT 0)")
+    db.execute("CREATE TABLE log (n TINYINT CHECK (n <> 14))")
+    db.execute("INSERT INTO soft VALUES (105, 'of a deleted row', 1)")
+    sinks = [{"table": "t"}, {"table": "soft", "deletes": {"set": {"gone": 1}}}, {"table": "log", "mode": "insert"}]
+    records = [event("c", None, {"id": old, "body": f"of {old}", "n": 0}) for old in range(1, 7)]
+    for old, n in enumerate([1, 13, 14, 300, 5, 6], 1):
+        records += key_change(old, 100 + old, n=n)
+    records += [event("c", None, {"id": 6, "body": "of another", "n": 0}), *key_change(6, 106, n=6)]  # Resent.
+    refused, _ = run(kafka, db, job, lockstep, sinks, records)
+    assert sorted(refused) == [11, 14, 17]
+    moved = [(101, "of 1"), (105, "of 5"), (106, "of 6")]
+    assert db.query("SELECT id, body FROM t ORDER BY id") == moved
+    assert db.query("SELECT id, body FROM soft WHERE NOT gone ORDER BY id") == moved
+    assert db.column("SELECT id FROM soft WHERE gone ORDER BY id") == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_key_change_carries_each_type_exactly(kafka, db, job, lockstep):
+    columns = {
+        "body TEXT CHARACTER SET latin1": "'é '",
+        "emoji LONGTEXT": "REPEAT('😀', 70000)",
+        "raw BLOB": "X'00FF80'",
+        "doc JSON": """'{"a": [1.5, "é"]}'""",
+        "exact DECIMAL(65, 30)": "1234567890123456789012345.000000000000000000000000000001",
+        "rough FLOAT": "16777215",
+        "bits BIT(64)": "18446744073709551615",
+        "size ENUM('2', '1')": "'1'",
+        "at TIMESTAMP(6) NULL": "'2031-04-05 06:07:08.000009'",
+        "place GEOMETRY": "ST_GeomFromText('POINT(1 2)', 4326)",
+        "blank TEXT": "''",
+        "nothing VARCHAR(9) DEFAULT 'default'": "NULL",
+    }
+    db.execute(f"CREATE TABLE t (id INT PRIMARY KEY, {', '.join(columns)}) CHARSET utf8mb4")
+    for key in (1, 2):
+        db.execute(f"INSERT INTO t VALUES ({key}, {', '.join(columns.values())})")
+    names = [column.split()[0] for column in columns]
+    assert run(kafka, db, job, lockstep, [{"table": "t"}], key_change(1, 3, **dict.fromkeys(names, UNCHANGED)))[0] == {}
+    untouched, moved = db.query(f"SELECT id, rough + 0e0, {', '.join(names)} FROM t ORDER BY id")
+    assert moved == (3, *untouched[1:])
+
+
+def test_only_a_zero_that_postgres_may_have_made_up_is_no_version(kafka, db, job, lockstep):
+    versions = {"whole": "INT", "exact": "DECIMAL(9, 2)"}
+    for table, kind in versions.items():
+        db.execute(f"CREATE TABLE {table} (id INT PRIMARY KEY, ver {kind})")
+        db.execute(f"INSERT INTO {table} VALUES (1, 5), (2, 5), (3, 5), (4, 0)")
+    sinks = [{"table": table, "version": "ver"} for table in versions]
+    source = {"connector": "mysql", "db": "shop", "table": "t", "file": "binlog.1", "pos": 4}
+    records = [event("d", {"id": 1, "ver": 0}), {"op": "d", "before": {"id": 2, "ver": 0}, "source": source}]
+    assert run(kafka, db, job, lockstep, sinks, records)[0] == {}
+    records = [{"database": "shop", "table": "t", "type": "delete", "data": {"id": key, "ver": 0}} for key in (3, 4)]
+    assert run(kafka, db, job, lockstep, sinks, records, format="maxwell")[0] == {}
+    assert [db.column(f"SELECT id FROM {table} ORDER BY id") for table in versions] == [[2, 3], [2, 3]]
 
 
 def test_a_keyless_row_is_found_by_its_exact_values(kafka, db, job, lockstep):

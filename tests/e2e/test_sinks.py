@@ -149,6 +149,58 @@ def test_the_clock_may_fill_a_date_in_a_plain_insert(db, run_cases):
     assert rows == [(1, 1, "2001-02-03", None), (2, 1, "2001-02-03", None)]
 
 
+def test_the_clock_may_fill_a_date_or_a_time_in_any_statement(db, run_cases):
+    db.execute("CREATE TABLE days (id INT PRIMARY KEY, day DATE, clock TIME, n DECIMAL(3, 1))")
+    db.execute("INSERT INTO days (id, n) VALUES (1, 1), (2, 1), (3, 1)")
+    db.execute("CREATE TABLE others SELECT 3 AS other")
+    statements = {
+        "update": "UPDATE days SET day = NOW() + INTERVAL 1 DAY, clock = NOW(), n = n * ? WHERE id = ?",
+        "join": "UPDATE days JOIN others ON id = other SET days.day = NOW(), clock = NOW(), n = ? WHERE id = ?",
+        "replace": "REPLACE INTO days (n, id, day, clock) VALUES (?, ?, NOW(), NOW())",
+        "plain": "INSERT INTO days (n, id, day, clock) VALUES (?, ?, NOW(), NOW())",
+    }
+    records = [[{"id": 1, "n": 2}, {"id": 2, "n": 0.25}], *([{"id": key, "n": 2}] for key in (3, 4, 5))]
+    sinks = ([{"sql": sql, "params": ["n", "id"]}] for sql in statements.values())
+    assert list(run_cases(dict(zip(statements, zip(sinks, records, strict=True), strict=True)))) == [("update", 1)]
+    assert db.column("SELECT id FROM days WHERE day AND clock IS NOT NULL AND n = 2 ORDER BY id") == [1, 3, 4, 5]
+
+
+def waits_for_mending(lockstep, spec, complaint, db, mending):
+    worker = lockstep.spawn("run", spec, "--until-end")
+    worker.wait_until(lambda: complaint in worker.log)
+    db.execute(mending)
+    worker.wait()
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "UPDATE t SET price = 1.25 WHERE id = ?",
+        "INSERT INTO t (id, price) VALUES (?, 1.25)",
+        "REPLACE t SET id = ?, price = 100",
+    ],
+)
+def test_a_constant_that_does_not_fit_makes_no_record_bad(kafka, db, job, lockstep, sql):
+    db.execute("CREATE TABLE t (id INT, price DECIMAL(2, 1))")
+    db.execute("INSERT INTO t VALUES (1, NULL)")
+    spec = job(db, sinks=[{"sql": sql, "params": ["id"]}], on_bad_record="reject")
+    kafka.produce(spec.topic, [{"id": 1}])
+    waits_for_mending(lockstep, spec, 'constant for "price"', db, "ALTER TABLE t MODIFY price DECIMAL(9, 2)")
+    assert db.column("SELECT price FROM t WHERE price") in ([Decimal("1.25")], [100])
+    assert rejects(db) == {}
+
+
+def test_a_column_that_a_trigger_leaves_out_makes_no_record_bad(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE t (id INT, who INT NOT NULL)")
+    db.execute("CREATE TABLE audit (id INT, who INT NOT NULL)")
+    db.execute("CREATE TRIGGER audited AFTER INSERT ON t FOR EACH ROW INSERT INTO audit (id) VALUES (NEW.id)")
+    spec = job(db, sinks=[{"table": "t"}], on_bad_record="reject")
+    kafka.produce(spec.topic, [{"id": 1, "who": 1}, {"id": 2}, {"id": 3, "who": 3}])
+    waits_for_mending(lockstep, spec, "a trigger", db, "ALTER TABLE audit ALTER who SET DEFAULT 0")
+    assert db.column("SELECT id FROM audit ORDER BY id") == [1, 3]
+    assert [offset for _, offset in rejects(db)] == [1]
+
+
 def test_large_batches_are_split_and_refusals_spare_their_neighbours(db, run_cases):
     names = [f"c{i}" for i in range(200)]
     db.execute(f"CREATE TABLE wide ({', '.join(f'{name} INT' for name in names)})")
@@ -313,3 +365,21 @@ def test_a_used_up_auto_increment_makes_no_record_bad(kafka, mysql_db, job, lock
     worker.wait()
     assert mysql_db.column("SELECT n FROM t ORDER BY id") == [0, 1]
     assert mysql_db.count("lockstep_rejects") == 1
+
+
+@pytest.mark.parametrize(
+    "sink",
+    [
+        {"table": "t", "mode": "upsert", "key": ["n"]},
+        {"table": "t", "on_duplicate": "ignore", "key": ["n"]},
+        {"sql": "INSERT INTO t (n) VALUES (ABS(?))", "params": ["n"]},
+    ],
+    ids=["upsert", "ignore", "statement"],
+)
+def test_a_used_up_auto_increment_beside_the_key_makes_no_record_bad(kafka, mysql_db, job, lockstep, sink):
+    mysql_db.execute("CREATE TABLE t (id TINYINT AUTO_INCREMENT PRIMARY KEY, n INT NOT NULL UNIQUE)")
+    mysql_db.execute("INSERT INTO t VALUES (127, 0)")
+    spec = job(mysql_db, sinks=[sink], on_bad_record="reject")
+    kafka.produce(spec.topic, [{"n": 1}, {"n": 2}])
+    waits_for_mending(lockstep, spec, "has run out of values", mysql_db, "ALTER TABLE t MODIFY id INT AUTO_INCREMENT")
+    assert mysql_db.column("SELECT n FROM t ORDER BY n") == [0, 1, 2]
