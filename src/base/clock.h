@@ -9,6 +9,7 @@ enum {
 };
 
 int64_t clock_steady_ms(void);
+int64_t clock_steady_us(void);
 int64_t clock_wall_ms(void); /* Since 1970, UTC. */
 void clock_sleep_ms(int64_t duration_ms);
 

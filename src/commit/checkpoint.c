@@ -1,6 +1,6 @@
 /* One checkpoint. Rows and offsets count together or not at all (I1).
  *
- *   atomic:  begin, advance, write, record, commit
+ *   atomic:  begin, advance, write, advance again if the write took on more records, record, commit
  *   xa:      begin each, write, prepare each, begin-decision, advance, record, decide, commit each
  */
 #include "base/fault.h"
@@ -87,16 +87,35 @@ static void on_preparing(struct protocol *protocol, struct reply *reply) {
     }
 }
 
-/* The offsets move first: a stale writer stops there, before it holds a lock on any user's row (I3). */
-static void on_atomic(struct protocol *protocol, struct reply *reply) {
+static bool has_grown(const struct protocol *protocol) {
+    const struct positions *after = protocol->checkpoint->after;
+    for (size_t i = 0; i < after->count; i++) {
+        if (after->items[i].next_offset != protocol->advanced.items[i].next_offset) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void on_written(struct protocol *protocol, struct reply *reply) {
     if (reply->err != NULL) {
         abandon(protocol, reply->err, STEP_ABORT);
     } else if (protocol->step == STEP_RECORD) {
         procedure_next(protocol, on_decided, STEP_COMMIT);
+    } else {
+        protocol->step = protocol->step == STEP_WRITE && has_grown(protocol) ? STEP_ADVANCE : STEP_RECORD;
+    }
+}
+
+/* The offsets move first: a stale writer stops there, before it holds a lock on any user's row (I3). */
+static void on_atomic(struct protocol *protocol, struct reply *reply) {
+    if (reply->err != NULL) {
+        abandon(protocol, reply->err, STEP_ABORT);
     } else if (protocol->step == STEP_BEGIN) {
         protocol->step = STEP_ADVANCE;
     } else {
-        protocol->step = protocol->step == STEP_ADVANCE ? STEP_WRITE : STEP_RECORD;
+        positions_copy(&protocol->advanced, protocol->checkpoint->after);
+        procedure_next(protocol, on_written, STEP_WRITE);
     }
 }
 
@@ -117,6 +136,7 @@ void protocol_start_checkpoint(struct protocol *protocol, const struct checkpoin
     INVARIANT(term_id_is_set(protocol->term) && protocol->options.participant_count > 0);
     protocol->checkpoint = checkpoint;
     protocol->is_decided = false;
+    positions_copy(&protocol->advanced, checkpoint->before);
     protocol_handler *in_one = fault_disables("atomicity") ? on_apart : on_atomic;
     procedure_start(protocol, protocol->options.is_xa ? on_preparing : in_one, STEP_BEGIN);
 }

@@ -64,8 +64,8 @@ struct checkpoint_store_calls {
     /* Starts it, and moves the term's seq from seq - 1 to `seq`; ERROR_FENCED unless the term is open. */
     bool (*begin)(struct checkpoint_store *self, struct term_id term, int64_t seq, struct error *err);
     /* Moves the offsets that differ; ERROR_FENCED unless `term` owns each and it stands at `before`. */
-    bool (*advance)(struct checkpoint_store *self, struct term_id term, const struct checkpoint *checkpoint,
-                    struct error *err);
+    bool (*advance)(struct checkpoint_store *self, struct term_id term, const struct positions *before,
+                    const struct positions *after, struct error *err);
     /* Adds the history row and the rejects, and marks those replayed; ERROR_FENCED if one was replayed already. */
     bool (*record)(struct checkpoint_store *self, struct term_id term, int64_t seq, const struct checkpoint *checkpoint,
                    struct error *err);

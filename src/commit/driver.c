@@ -67,7 +67,7 @@ static bool perform(struct driver *driver, struct reply *reply, struct term *ter
     case STEP_BEGIN_DECISION:
         return store->calls->begin(store, protocol->term, protocol->seq + 1, err);
     case STEP_ADVANCE:
-        return store->calls->advance(store, protocol->term, protocol->checkpoint, err);
+        return store->calls->advance(store, protocol->term, &protocol->advanced, protocol->checkpoint->after, err);
     case STEP_RECORD:
         return store->calls->record(store, protocol->term, protocol->seq + 1, protocol->checkpoint, err);
     case STEP_DECIDE:

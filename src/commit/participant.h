@@ -28,6 +28,12 @@ struct refusal {
     bool is_undone; /* Nothing of that call remains, so it needs no undo. */
 };
 
+/* What merging has done with a batch. Each participant adds to it. */
+struct merging {
+    size_t taken_rows; /* Of this batch. */
+    size_t held_bytes; /* Of all batches, still to be written. */
+};
+
 struct mark {
     struct term_id term;
     int branch;
@@ -50,6 +56,12 @@ struct participant_calls {
     /* `undo` takes back what was written since the last `save`, and the transaction goes on. */
     bool (*save)(struct participant *self, struct error *err);
     bool (*undo)(struct participant *self, struct error *err);
+    /* Rows may be merged over many batches. Every transaction says first whether it allows that. If so, `write` may
+     * leave rows out; `merge` takes those once the batch's refusals are known, and `drain` writes what is left of them.
+     * An ERROR_BAD_RECORD from these two belongs to no one record: abort, and write the records again unmerged. */
+    void (*allow_merging)(struct participant *self, bool is_allowed);
+    bool (*merge)(struct participant *self, const struct batch *batch, struct merging *merging, struct error *err);
+    bool (*drain)(struct participant *self, struct error *err);
     /* ERROR_STALE if the rows were made for tables that have changed since. */
     bool (*verify)(struct participant *self, struct error *err);
 

@@ -11,6 +11,7 @@ void protocol_init(struct protocol *protocol, struct protocol_options options) {
 void protocol_release(struct protocol *protocol) {
     positions_release(&protocol->owned);
     positions_release(&protocol->group);
+    positions_release(&protocol->advanced);
     free(protocol->accepted);
     free(protocol->terms);
     free(protocol->marks);

@@ -96,7 +96,8 @@ struct protocol {
     int64_t prepared_seq;
     struct positions group;
     const struct checkpoint *checkpoint;
-    struct error failure; /* Why the procedure failed, or ERROR_NONE. */
+    struct positions advanced; /* STEP_ADVANCE: where the offsets stand inside the transaction. */
+    struct error failure;      /* Why the procedure failed, or ERROR_NONE. */
 
     /* The rest is the procedures' own. */
     protocol_handler *handler;
@@ -121,7 +122,8 @@ void protocol_start_sweep(struct protocol *protocol);
 void protocol_start_term(struct protocol *protocol, struct term_id term);
 /* Takes over `wanted`, which is borrowed and must be in the store, and adds it to `owned`. */
 void protocol_start_claim(struct protocol *protocol, const struct positions *wanted);
-/* `checkpoint->before` is `owned`. If it fails and the term has not ended, it left nothing and may be tried again. */
+/* `checkpoint->before` is `owned`. STEP_WRITE may take on further records, and moves `checkpoint->after` past them. If
+ * it fails and the term has not ended, it left nothing and may be tried again. */
 void protocol_start_checkpoint(struct protocol *protocol, const struct checkpoint *checkpoint);
 /* Gives up all that is owned but `kept`. */
 void protocol_start_release(struct protocol *protocol, const struct positions *kept);

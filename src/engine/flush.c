@@ -18,29 +18,46 @@ struct flush {
     struct crew *crew;
     int writer;
     struct session *session;
+    struct reader *reader;
+    struct pace *pace;
     struct sealed *sealed;
     struct checkpoint checkpoint;
+    struct intake taken;
+    bool may_grow;
+
+    /* What is left of the pieces before `sealed`. */
+    struct batch *earlier_bad;
+    uint64_t earlier_records;
+    uint64_t earlier_rows;
+
     struct reject *bad; /* In order. */
     size_t bad_count;
     size_t bad_capacity;
-    bool is_refused; /* The last write was called off because of its bad records. */
+    bool is_refused;      /* The last write was called off because of its bad records; */
+    bool is_unattributed; /* or because the server refused a row that was merged from many. */
 };
+
+static void gather_bad(struct flush *flush, const struct batch *batch) {
+    for (size_t i = 0; batch_bad_count(batch) > 0 && i < batch_record_count(batch); i++) {
+        const char *reason = batch_problem(batch, i);
+        if (reason != NULL) {
+            flush->bad = memory_grow(flush->bad, &flush->bad_capacity, flush->bad_count + 1, sizeof *flush->bad);
+            flush->bad[flush->bad_count++] = (struct reject){batch_record(batch, i), reason};
+        }
+    }
+}
 
 static void gather(struct flush *flush) {
     struct checkpoint *checkpoint = &flush->checkpoint;
     flush->bad_count = 0;
-    checkpoint->record_count = checkpoint->row_count = 0;
-    for (size_t b = 0; b < flush->sealed->batch_count; b++) {
-        const struct batch *batch = flush->sealed->batches[b];
+    gather_bad(flush, flush->earlier_bad);
+    checkpoint->record_count = flush->earlier_records;
+    checkpoint->row_count = flush->earlier_rows;
+    for (size_t i = 0; i < flush->sealed->batch_count; i++) {
+        const struct batch *batch = flush->sealed->batches[i];
         checkpoint->record_count += batch_record_count(batch);
         checkpoint->row_count += batch_row_count(batch);
-        for (size_t i = 0; batch_bad_count(batch) > 0 && i < batch_record_count(batch); i++) {
-            const char *reason = batch_problem(batch, i);
-            if (reason != NULL) {
-                flush->bad = memory_grow(flush->bad, &flush->bad_capacity, flush->bad_count + 1, sizeof *flush->bad);
-                flush->bad[flush->bad_count++] = (struct reject){batch_record(batch, i), reason};
-            }
-        }
+        gather_bad(flush, batch);
     }
     bool keeps = flush->crew->job->on_bad_record == BAD_RECORD_REJECT;
     checkpoint->rejects = flush->bad;
@@ -69,15 +86,74 @@ static bool may_pass_bad_records(struct flush *flush, struct error *err) {
            error_hint(err, "The last was %s", last.message);
 }
 
-static bool write_batches(void *context, struct error *err) {
-    struct flush *flush = context;
+static size_t size_of(const struct sealed *sealed) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < sealed->batch_count; i++) {
+        bytes += batch_size_bytes(sealed->batches[i]);
+    }
+    return bytes;
+}
+
+static bool has_bad_records(const struct sealed *sealed) {
+    bool has_bad = false;
+    for (size_t i = 0; i < sealed->batch_count; i++) {
+        has_bad |= batch_bad_count(sealed->batches[i]) > 0;
+    }
+    return has_bad;
+}
+
+static bool expects_more(const struct flush *flush) {
+    const struct sealed *sealed = flush->sealed;
+    bool stops = flush->crew->job->on_bad_record == BAD_RECORD_STOP && has_bad_records(sealed);
+    return flush->may_grow && sealed->is_full && sealed->halt.kind == ERROR_NONE && !stops &&
+           !crew_is_stopping(flush->crew);
+}
+
+/* Replaces `sealed` with the next piece, if one comes in time. */
+static bool grow(struct flush *flush) {
+    struct sealed *sealed = flush->sealed;
+    size_t piece_bytes = session_piece_bytes(flush->session);
+    int64_t wait_ms = pace_wait_ms(flush->pace, &flush->taken, piece_bytes, clock_steady_ms());
+    if (!expects_more(flush) || wait_ms < 0 || batch_size_bytes(flush->earlier_bad) > piece_bytes ||
+        !reader_await_due(flush->reader, wait_ms)) {
+        return false;
+    }
+    for (size_t i = 0; i < sealed->batch_count; i++) {
+        flush->earlier_records += batch_record_count(sealed->batches[i]);
+        flush->earlier_rows += batch_row_count(sealed->batches[i]);
+        batch_copy_bad(flush->earlier_bad, sealed->batches[i]);
+    }
+    reader_recycle(flush->reader);
+    reader_take(flush->reader);
+    flush->taken.piece_count++;
+    return true;
+}
+
+static bool deliver(struct flush *flush, struct error *err) {
     struct delivery delivery = {.participants = flush->session->driver.participants,
                                 .participant_count = (size_t)flush->session->topology.target_count,
-                                .batches = flush->sealed->batches,
-                                .batch_count = flush->sealed->batch_count,
-                                .stop_at_refusal = flush->crew->job->on_bad_record == BAD_RECORD_STOP};
-    if (!delivery_write(&delivery, err)) {
+                                .stop_at_refusal = flush->crew->job->on_bad_record == BAD_RECORD_STOP,
+                                .merges = expects_more(flush)};
+    delivery_start(&delivery);
+    do {
+        if (!delivery_write(&delivery, flush->sealed->batches, flush->sealed->batch_count, err)) {
+            return false;
+        }
+        /* What is held stays in memory until the commit, so it counts double. */
+        flush->taken.size_bytes = delivery.written_bytes + 2 * delivery.held_bytes;
+    } while (grow(flush));
+    return delivery_finish(&delivery, err);
+}
+
+static bool write_pieces(void *context, struct error *err) {
+    struct flush *flush = context;
+    if (!deliver(flush, err)) {
+        flush->is_unattributed = err->kind == ERROR_BAD_RECORD;
         return false;
+    }
+    if (flush->taken.piece_count > 1 &&
+        !cluster_verify_topics(flush->crew->cluster, session_owned(flush->session), err)) {
+        return false; /* I7 */
     }
     gather(flush);
     flush->is_refused = flush->bad_count > 0 && !may_pass_bad_records(flush, err);
@@ -87,6 +163,7 @@ static bool write_batches(void *context, struct error *err) {
 /* Drops the first bad record and all after it, and pulls the offsets back to match. */
 static void cut_at_bad_record(struct flush *flush) {
     struct sealed *sealed = flush->sealed;
+    flush->may_grow = false;
     positions_copy(&sealed->ends, session_owned(flush->session));
     bool is_cut = false;
     for (size_t b = 0; b < sealed->batch_count; b++) {
@@ -166,18 +243,25 @@ static bool wait_for_turn(struct crew *crew) {
 static bool attempt(struct flush *flush, struct error *err) {
     struct crew *crew = flush->crew;
     bool has_turn = wait_for_turn(crew);
-    int64_t started_ms = clock_steady_ms();
-    flush->is_refused = false;
+    flush->taken =
+        (struct intake){.piece_count = 1, .size_bytes = size_of(flush->sealed), .started_ms = clock_steady_ms()};
+    flush->is_refused = flush->is_unattributed = false;
     crew->checkpoints_in_flight++;
-    bool is_done = session_checkpoint(flush->session, &flush->checkpoint, write_batches, flush, err);
+    bool is_done = session_checkpoint(flush->session, &flush->checkpoint, write_pieces, flush, err);
     crew->checkpoints_in_flight--;
     if (has_turn) {
         pthread_mutex_unlock(&crew->turn);
     }
     if (flush->session->driver.protocol.is_decided) {
-        report(flush, clock_steady_ms() - started_ms);
+        report(flush, clock_steady_ms() - flush->taken.started_ms);
     }
     return is_done;
+}
+
+static void note_deadlock(struct crew *crew) {
+    log_rarely(LOG_INFO, "a deadlock rolled a checkpoint back; it is tried again, and the writers take turns");
+    counter_add(COUNTER_RETRIES, 1);
+    crew->take_turns_until_ms = clock_steady_ms() + TAKE_TURNS_MS;
 }
 
 static enum flush_result commit(struct flush *flush, struct error *err) {
@@ -189,36 +273,52 @@ static enum flush_result commit(struct flush *flush, struct error *err) {
         if (flush->is_refused && flush->crew->job->on_bad_record != BAD_RECORD_STOP) {
             return FLUSH_STOPPED;
         }
+        if (!flush->is_refused && !flush->is_unattributed) {
+            if (err->code != DEADLOCK || tries >= MOST_TRIES) {
+                return FLUSH_FAILED;
+            }
+            note_deadlock(flush->crew);
+        }
+        if (flush->is_unattributed || flush->taken.piece_count > 1) {
+            log_debug("writer %d: reading again, for a piece at a time: %s", flush->writer, err->message);
+            return FLUSH_AGAIN;
+        }
         if (flush->is_refused) {
             stop = *err;
             cut_at_bad_record(flush);
-        } else if (err->code == DEADLOCK && tries < MOST_TRIES) {
-            log_rarely(LOG_INFO, "a deadlock rolled a checkpoint back; it is tried again, and the writers take turns");
-            counter_add(COUNTER_RETRIES, 1);
-            flush->crew->take_turns_until_ms = clock_steady_ms() + TAKE_TURNS_MS;
-        } else {
-            return FLUSH_FAILED;
         }
     }
     *err = stop;
     return stop.kind == ERROR_NONE ? FLUSH_COMMITTED : FLUSH_STOPPED;
 }
 
-enum flush_result flush_sealed(struct crew *crew, int writer, struct session *session, struct sealed *sealed,
-                               struct error *err) {
-    struct flush flush = {.crew = crew,
-                          .writer = writer,
-                          .session = session,
+enum flush_result flush_sealed(const struct flusher *flusher, struct sealed *sealed, struct error *err) {
+    struct pace *pace = flusher->pace;
+    struct flush flush = {.crew = flusher->crew,
+                          .writer = flusher->writer,
+                          .session = flusher->session,
+                          .reader = flusher->reader,
+                          .pace = pace,
                           .sealed = sealed,
-                          .checkpoint = {.before = session_owned(session), .after = &sealed->ends}};
+                          .checkpoint = {.before = session_owned(flusher->session), .after = &sealed->ends},
+                          .may_grow = pace_may_grow(pace, session_piece_bytes(flusher->session))};
     if (!has_moved(&flush)) {
         return FLUSH_IDLE;
     }
     /* Asked after the fetch and before the commit, so no record of a re-created topic can land (I7). */
-    if (!cluster_verify_topics(crew->cluster, session_owned(session), err)) {
+    if (!cluster_verify_topics(flush.crew->cluster, session_owned(flush.session), err)) {
         return FLUSH_FAILED;
     }
+    flush.earlier_bad = batch_create();
     enum flush_result result = commit(&flush, err);
+    if (result == FLUSH_COMMITTED) {
+        pace_note_commit(pace, &flush.taken, clock_steady_ms());
+    } else if (result == FLUSH_FAILED) {
+        pace_note_failure(pace, &flush.taken, clock_steady_ms());
+    } else if (result == FLUSH_AGAIN) {
+        pace_note_setback(pace, &flush.taken);
+    }
+    batch_destroy(flush.earlier_bad);
     free(flush.bad);
     return result;
 }

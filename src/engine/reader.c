@@ -8,6 +8,8 @@
 
 enum {
     SPARE_BATCHES = 2,
+    ROUND_RECORDS = 1024,
+    RECORDS_PER_CLOCK = 32,
     LONGEST_POLL_MS = 1000
 };
 
@@ -38,6 +40,7 @@ struct reader {
     struct batch *open;
     struct progress *read;
     bool has_moved;
+    unsigned unclocked_records;
     int64_t window_end_ms;
     int64_t checkpoint_ms;
     int64_t *goals; /* For --until-end: each partition's end, or INT64_MAX once it is reached. */
@@ -49,6 +52,7 @@ struct reader {
     size_t sealed_count;
     struct progress *sealed_at;
     bool has_sealed;
+    bool is_filled;
     bool is_due;
     struct error halt;
     struct batch *spare[SPARE_BATCHES];
@@ -56,7 +60,7 @@ struct reader {
 };
 
 /* Offsets stop at the last seal, so a record in the open window is in no checkpoint yet. */
-static void seal(struct reader *reader) {
+static void seal(struct reader *reader, bool is_by_size) {
     if (!reader->has_moved) {
         return;
     }
@@ -64,6 +68,7 @@ static void seal(struct reader *reader) {
     gate_lock(reader->gate);
     memcpy(reader->sealed_at, reader->read, reader->partition_count * sizeof *reader->read);
     reader->has_sealed = true;
+    reader->is_filled |= is_by_size;
     if (batch_record_count(reader->open) > 0) {
         INVARIANT(reader->sealed_count < MOST_SEALED_BATCHES);
         reader->sealed_bytes += batch_size_bytes(reader->open);
@@ -71,6 +76,7 @@ static void seal(struct reader *reader) {
         reader->open = reader->spare_count > 0 ? reader->spare[--reader->spare_count] : NULL;
     }
     gate_unlock(reader->gate);
+    reader->open = reader->open != NULL ? reader->open : batch_create();
 }
 
 static void seal_and_log(struct reader *reader, enum log_level level, const char *event) {
@@ -78,12 +84,12 @@ static void seal_and_log(struct reader *reader, enum log_level level, const char
     if (count > 0) {
         log_write(level, "writer %d: %s with %zu record%s", reader->writer, event, count, count == 1 ? "" : "s");
     }
-    seal(reader);
-    reader->open = reader->open != NULL ? reader->open : batch_create();
+    seal(reader, false);
 }
 
 static bool is_full(const struct reader *reader) {
-    return reader->sealed_count == MOST_SEALED_BATCHES || reader->sealed_bytes >= reader->size_limit;
+    return reader->is_filled || reader->sealed_count == MOST_SEALED_BATCHES ||
+           reader->sealed_bytes >= reader->size_limit;
 }
 
 /* Asks for a checkpoint of what is sealed, and waits while there is no room to read on. */
@@ -171,6 +177,14 @@ static bool add_patiently(struct reader *reader, const struct record *record, st
     return true;
 }
 
+/* A round number of records fills whole statements, so a batch ends at the last one that fits. */
+static bool has_no_room(const struct reader *reader) {
+    size_t count = batch_record_count(reader->open);
+    size_t bytes = batch_size_bytes(reader->open);
+    size_t coming_bytes = count > 0 && count % ROUND_RECORDS == 0 ? bytes / (count / ROUND_RECORDS) : 0;
+    return reader->sealed_bytes + bytes + coming_bytes >= reader->size_limit;
+}
+
 static bool take_record(struct reader *reader, const struct fetch *fetch, struct error *err) {
     INVARIANT(fetch->record.offset >= reader->read[fetch->index].next_offset); /* I2 */
     atomic_store_explicit(&reader->has_records, true, memory_order_relaxed);
@@ -184,8 +198,9 @@ static bool take_record(struct reader *reader, const struct fetch *fetch, struct
         /* The writer judges it, once it has seen that the table is still as we know it. */
         return error_set(err, ERROR_BAD_RECORD, "a bad record");
     }
-    if (reader->sealed_bytes + batch_size_bytes(reader->open) >= reader->size_limit) {
-        seal_and_log(reader, LOG_DEBUG, "batch sealed by size");
+    if (has_no_room(reader)) {
+        log_debug("writer %d: batch sealed by size with %zu records", reader->writer, batch_record_count(reader->open));
+        seal(reader, true);
         hand_over(reader, true);
     }
     return true;
@@ -194,7 +209,9 @@ static bool take_record(struct reader *reader, const struct fetch *fetch, struct
 static bool read_next(struct reader *reader, int *timeout_ms, struct error *err) {
     struct fetch fetch;
     enum fetch_kind kind = fetcher_next(reader->fetcher, *timeout_ms, &fetch, err);
-    *timeout_ms = keep_time(reader);
+    if (!fetcher_has_more(reader->fetcher) || ++reader->unclocked_records % RECORDS_PER_CLOCK == 0) {
+        *timeout_ms = keep_time(reader);
+    }
     if (reader->must_stop) {
         err->kind = ERROR_NONE;
         return false;
@@ -253,7 +270,6 @@ struct reader *reader_create(struct crew *crew, int writer, struct pipeline *pip
                               .writer = writer,
                               .pipeline = pipeline,
                               .fetcher = fetcher,
-                              .size_limit = (size_t)crew->job->checkpoint.max_size_bytes,
                               .open = batch_create(),
                               .waiter = {.room = &crew->room},
                               .gate = gate};
@@ -342,6 +358,17 @@ bool reader_has_fetched(const struct reader *reader) {
     return reader->has_fetched;
 }
 
+bool reader_await_due(struct reader *reader, int64_t timeout_ms) {
+    int64_t until_ms = clock_steady_ms() + timeout_ms;
+    gate_lock(reader->gate);
+    for (int64_t left_ms = timeout_ms; !reader->is_due && left_ms > 0; left_ms = until_ms - clock_steady_ms()) {
+        gate_wait(reader->gate, left_ms);
+    }
+    bool is_due = reader->is_due;
+    gate_unlock(reader->gate);
+    return is_due;
+}
+
 struct sealed *reader_take(struct reader *reader) {
     struct sealed *taken = &reader->taken;
     INVARIANT(taken->batch_count == 0);
@@ -354,6 +381,8 @@ struct sealed *reader_take(struct reader *reader) {
         taken->ends.items[i].leader_epoch = reader->sealed_at[i].leader_epoch;
         taken->timestamps_ms[i] = reader->sealed_at[i].timestamp_ms;
     }
+    taken->is_full = reader->is_filled;
+    reader->is_filled = false;
     taken->halt = reader->halt;
     reader->halt.kind = ERROR_NONE;
     reader->sealed_count = 0;
@@ -379,10 +408,6 @@ void reader_recycle(struct reader *reader) {
         batch_destroy(is_kept ? NULL : batch);
     }
     taken->batch_count = 0;
-}
-
-size_t reader_size_limit(const struct reader *reader) {
-    return reader->size_limit;
 }
 
 void reader_set_size_limit(struct reader *reader, size_t bytes) {

@@ -19,6 +19,7 @@ struct sealed {
     size_t batch_count;
     struct positions ends;  /* The partitions that the reader was started on, in that order. */
     int64_t *timestamps_ms; /* Of each one's last record, or -1. */
+    bool is_full;           /* It was sealed by size, so more is probably on its way. */
     struct error halt;      /* Why nothing can be read after these; or ERROR_NONE. */
 };
 
@@ -40,11 +41,14 @@ bool reader_is_due(const struct reader *reader);      /* With the gate locked. *
 bool reader_is_empty(const struct reader *reader);    /* It has read no record since it was started. */
 bool reader_has_fetched(const struct reader *reader); /* A broker has answered a fetch, ever. */
 
+/* Waits for at most that long until a checkpoint is due, and says whether one is. */
+bool reader_await_due(struct reader *reader, int64_t timeout_ms);
+
 /* Takes all that is sealed. It is the caller's until reader_recycle. */
 struct sealed *reader_take(struct reader *reader);
 void reader_recycle(struct reader *reader);
 
-size_t reader_size_limit(const struct reader *reader);
+/* Set it before the first start. */
 void reader_set_size_limit(struct reader *reader, size_t bytes);
 
 #endif

@@ -54,10 +54,9 @@ static bool write_page(void *context, struct error *err) {
     struct replayer *replayer = context;
     struct checkpoint *checkpoint = &replayer->checkpoint;
     struct delivery delivery = {.participants = replayer->session->driver.participants,
-                                .participant_count = (size_t)replayer->session->topology.target_count,
-                                .batches = &replayer->batch,
-                                .batch_count = 1};
-    if (!delivery_write(&delivery, err)) {
+                                .participant_count = (size_t)replayer->session->topology.target_count};
+    delivery_start(&delivery);
+    if (!delivery_write(&delivery, &replayer->batch, 1, err) || !delivery_finish(&delivery, err)) {
         return false;
     }
     replayer->ids = memory_resize(replayer->ids, replayer->page.count, sizeof *replayer->ids);
@@ -77,8 +76,8 @@ static bool replay_page(struct replayer *replayer, struct error *err) {
     struct replay *replay = replayer->replay;
     struct session *session = replayer->session;
     batch_reset(replayer->batch);
-    if (!rejects_read_whole(&session->topology.store, &replay->filter, replay->job->checkpoint.max_size_bytes,
-                            &replayer->page, err)) {
+    int64_t page_bytes = (int64_t)session_piece_bytes(session);
+    if (!rejects_read_whole(&session->topology.store, &replay->filter, page_bytes, &replayer->page, err)) {
         return false;
     }
     for (size_t i = 0; i < replayer->page.count; i++) {

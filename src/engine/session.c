@@ -9,6 +9,7 @@
 
 enum {
     HEARTBEAT_TIMEOUT_MS = 10000,
+    NEAR_PIECE_BYTES = 1 << 20,
     FIRST_CRASH_SAFE_MYSQL = 80030,
     FIRST_DURABLE_XA_MARIADB = 100500
 };
@@ -170,6 +171,17 @@ bool session_heartbeat(struct session *session, struct error *err) {
     }
     topology_set_deadline(topology, 0);
     return is_alive;
+}
+
+size_t session_piece_bytes(const struct session *session) {
+    const struct topology *topology = &session->topology;
+    const struct checkpoint_settings *settings = &topology->job->checkpoint;
+    size_t bytes = (size_t)settings->piece_size_bytes;
+    for (int i = 0; settings->piece_size_bytes == 0 && i < topology->target_count; i++) {
+        size_t wanted = NEAR_PIECE_BYTES * connection_distance(topology->targets[i].connection);
+        bytes = wanted > bytes ? wanted : bytes;
+    }
+    return bytes < (size_t)settings->max_size_bytes ? bytes : (size_t)settings->max_size_bytes;
 }
 
 bool session_has_ended(const struct session *session) {

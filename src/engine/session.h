@@ -47,6 +47,9 @@ bool session_checkpoint(struct session *session, const struct checkpoint *checkp
 /* Keeps idle connections open, and fails if one is lost or the term has been fenced. */
 bool session_heartbeat(struct session *session, struct error *err);
 
+/* How much a writer holds before it writes. */
+size_t session_piece_bytes(const struct session *session);
+
 bool session_has_ended(const struct session *session);
 
 static inline const struct positions *session_owned(const struct session *session) {

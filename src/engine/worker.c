@@ -12,8 +12,7 @@ enum {
     HEARTBEAT_MS = 2000,
     SWEEP_MS = 30000,
     STARTING_MS = 30000,
-    MOST_ADAPTATIONS = 8,
-    LEAST_SIZE_BYTES = 256
+    MOST_ADAPTATIONS = 8
 };
 
 struct worker {
@@ -26,6 +25,7 @@ struct worker {
     struct pipeline *pipeline;
     struct reader *reader;
     struct session *session;
+    struct pace pace;
     struct term_id previous;
     int branches_in_doubt;
     struct positions share;
@@ -124,31 +124,22 @@ static bool open_session(struct worker *worker, struct error *err) {
     return false;
 }
 
-/* A checkpoint that cannot finish in time would fail for ever, so the next one is smaller. */
-static void fit_size(struct worker *worker, size_t size_bytes, int64_t duration_ms, enum flush_result result) {
-    const struct checkpoint_settings *settings = &worker->crew->job->checkpoint;
-    size_t limit = reader_size_limit(worker->reader);
-    if (result == FLUSH_FAILED && duration_ms >= settings->timeout_ms) {
-        limit = size_bytes / 2 > LEAST_SIZE_BYTES ? size_bytes / 2 : LEAST_SIZE_BYTES;
-    } else if (result == FLUSH_COMMITTED && duration_ms < settings->timeout_ms / 4) {
-        limit *= 2;
-    }
-    reader_set_size_limit(worker->reader,
-                          limit < (size_t)settings->max_size_bytes ? limit : (size_t)settings->max_size_bytes);
+static void size_pieces(struct worker *worker) {
+    size_t bytes = session_piece_bytes(worker->session);
+    reader_set_size_limit(worker->reader, bytes < worker->pace.most_bytes ? bytes : worker->pace.most_bytes);
 }
 
 /* Commits what is sealed. False, with `err`, if that fails or reading cannot go on behind it. */
 static bool checkpoint(struct worker *worker, struct error *err) {
     struct sealed *sealed = reader_take(worker->reader);
-    size_t size_bytes = 0;
-    for (size_t i = 0; i < sealed->batch_count; i++) {
-        size_bytes += batch_size_bytes(sealed->batches[i]);
-    }
-    int64_t started_ms = clock_steady_ms();
-    enum flush_result result = flush_sealed(worker->crew, worker->number, worker->session, sealed, err);
-    fit_size(worker, size_bytes, clock_steady_ms() - started_ms, result);
+    struct flusher flusher = {worker->crew, worker->number, worker->session, worker->reader, &worker->pace};
+    enum flush_result result = flush_sealed(&flusher, sealed, err);
+    size_pieces(worker);
     reader_recycle(worker->reader);
     switch (result) {
+    case FLUSH_AGAIN:
+        forget_reading(worker);
+        return true;
     case FLUSH_STOPPED:
         crew_fail(worker->crew, err);
         return false;
@@ -172,6 +163,7 @@ static bool checkpoint(struct worker *worker, struct error *err) {
 
 static bool finish_reading(struct worker *worker, struct error *err) {
     reader_stop(worker->reader);
+    worker->pace.plain_pieces += worker->pace.plain_pieces == 0; /* Nothing will be read again, so nothing is risked. */
     bool is_done = !worker->is_reading || checkpoint(worker, err);
     forget_reading(worker);
     return is_done;
@@ -192,6 +184,7 @@ static bool start_reading(struct worker *worker, struct error *err) {
         partitions_log(worker->number, session->driver.protocol.term, session_owned(session));
     }
     monitor_note_owned(crew->monitor, worker->number, session_owned(session));
+    size_pieces(worker);
     if (!reader_start(worker->reader, session_owned(session), err)) {
         return false;
     }
@@ -339,6 +332,7 @@ struct worker *worker_create(struct crew *crew, int number, struct error *err) {
     worker->crew = crew;
     worker->number = number;
     worker->waiter.room = &crew->room;
+    worker->pace = pace_for(&crew->job->checkpoint);
     gate_init(&worker->gate);
     worker->pipeline = pipeline_create(crew->job, err);
     worker->reader =

@@ -216,7 +216,8 @@ struct checkpoint_settings {
     const char *where;
     int64_t interval_ms;
     int64_t timeout_ms;
-    int64_t max_size_bytes; /* A writer seals and commits once it holds this much. */
+    int64_t max_size_bytes;
+    int64_t piece_size_bytes; /* 0 where it follows the distance to the server. */
     enum commit_mode commit;
     struct server_settings server; /* The job's own, unless it has a url or a login. */
     int64_t retain_ms;             /* One of these two is 0. */

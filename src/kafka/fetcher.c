@@ -66,6 +66,10 @@ void fetcher_skip_headers(struct fetcher *fetcher) {
     fetcher->skips_headers = true;
 }
 
+bool fetcher_has_more(const struct fetcher *fetcher) {
+    return fetcher->feed.burst_next < fetcher->feed.burst_count;
+}
+
 void fetcher_wake(struct fetcher *fetcher) {
     feed_wake(&fetcher->feed);
 }

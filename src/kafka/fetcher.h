@@ -32,6 +32,7 @@ void fetcher_skip_headers(struct fetcher *fetcher);
 bool fetcher_assign(struct fetcher *fetcher, const struct positions *partitions, struct error *err);
 
 enum fetch_kind fetcher_next(struct fetcher *fetcher, int timeout_ms, struct fetch *fetch, struct error *err);
+bool fetcher_has_more(const struct fetcher *fetcher); /* The next call will not wait. */
 void fetcher_wake(struct fetcher *fetcher);
 
 #endif

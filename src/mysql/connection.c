@@ -12,6 +12,8 @@
 
 enum {
     LOCK_WAIT_S = 5,
+    NEAR_US = 400,
+    FAR_US = 1200,
     OLDEST_MYSQL = 50700,
     OLDEST_MARIADB = 100500
 };
@@ -156,6 +158,7 @@ static struct connection *open_host(const struct url *url, const struct url_host
     connection->host = host;
     connection->options = options;
     connection->server.max_packet_bytes = SIZE_MAX;
+    connection->round_trip_us = INT64_MAX;
     connection->deadline_ms = clock_steady_ms() + url->connect_limit_ms;
     if (!log_in_as_the_mode_allows(connection, err) || !read_facts(connection, err) ||
         !set_variables(connection, err) || !use_database(connection, err)) {
@@ -213,6 +216,10 @@ const char *connection_account(const struct connection *connection) {
 
 const char *connection_address(const struct connection *connection) {
     return connection->host->address;
+}
+
+size_t connection_distance(const struct connection *connection) {
+    return connection->round_trip_us < NEAR_US ? 1 : connection->round_trip_us < FAR_US ? 2 : 4;
 }
 
 bool connection_is_encrypted(const struct connection *connection) {

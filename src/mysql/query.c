@@ -1,6 +1,7 @@
 /* Statements in the text protocol, and their results. Every reply is read to its end, so the session stays in step. */
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "mysql/session.h"
 #include "mysql/sql.h"
 
@@ -64,9 +65,14 @@ static bool run(struct connection *connection, struct rows *rows, struct error *
     }
     struct slice sql = buffer_slice(&connection->request);
     bool ok = session_enter(connection, err) && session_check_size(connection, sql.length, err);
+    int64_t sent_us = clock_steady_us();
     if (ok &&
         (mysql_real_query(connection->mysql, sql.bytes, sql.length) != 0 || !read_results(connection->mysql, rows))) {
         ok = session_fail(connection, sql, err);
+    }
+    int64_t waited_us = clock_steady_us() - sent_us;
+    if (ok && waited_us < connection->round_trip_us) {
+        connection->round_trip_us = waited_us;
     }
     if (!ok && rows != NULL) {
         rows_release(rows);

@@ -23,6 +23,7 @@ struct connection {
     char *account;
     bool is_open; /* Logged in and set up. */
     bool is_broken;
+    int64_t round_trip_us; /* The quickest that a statement has been answered. */
 
     int64_t deadline_ms;      /* The caller's, or 0. */
     int64_t call_deadline_ms; /* Of the call under way. */

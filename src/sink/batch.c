@@ -200,14 +200,32 @@ void batch_set_bad(struct batch *batch, const char *problem) {
     batch->bad_count++;
 }
 
+void batch_copy_bad(struct batch *batch, const struct batch *other) {
+    for (size_t i = 0; other->bad_count > 0 && i < other->entry_count; i++) {
+        if (other->entries[i].problem != NULL) {
+            struct record record = batch_record(other, i);
+            batch_add_record(batch, &record);
+            batch_set_bad(batch, other->entries[i].problem);
+        }
+    }
+}
+
 struct arena *batch_arena(struct batch *batch) {
     return &batch->arena;
 }
 
-struct row_span batch_rows(const struct batch *batch, size_t record) {
-    size_t first = batch->entries[record].first_row;
-    size_t end = record + 1 < batch->entry_count ? batch->entries[record + 1].first_row : batch->row_count;
+static size_t first_row_of(const struct batch *batch, size_t record) {
+    return record < batch->entry_count ? batch->entries[record].first_row : batch->row_count;
+}
+
+struct row_span batch_rows_between(const struct batch *batch, size_t first_record, size_t end_record) {
+    size_t first = first_row_of(batch, first_record);
+    size_t end = first_row_of(batch, end_record);
     return (struct row_span){end > first ? batch->rows + first : NULL, end - first};
+}
+
+struct row_span batch_rows(const struct batch *batch, size_t record) {
+    return batch_rows_between(batch, record, record + 1);
 }
 
 void batch_refuse(struct batch *batch, size_t record, const char *problem) {

@@ -21,6 +21,9 @@ size_t batch_row_count(const struct batch *batch); /* Of the records that are no
 struct record batch_record(const struct batch *batch, size_t index);
 const char *batch_problem(const struct batch *batch, size_t index); /* Field and cause; NULL unless it is bad. */
 
+/* Adds copies of the bad records of `other`, with their problems. */
+void batch_copy_bad(struct batch *batch, const struct batch *other);
+
 /* Drops the records from `count` on. */
 void batch_truncate(struct batch *batch, size_t count);
 

@@ -24,6 +24,7 @@ struct arena *batch_arena(struct batch *batch);
 /* Writing. A refused record keeps its rows, since another attempt may be luckier. */
 
 struct row_span batch_rows(const struct batch *batch, size_t record);
+struct row_span batch_rows_between(const struct batch *batch, size_t first_record, size_t end_record);
 void batch_refuse(struct batch *batch, size_t record, const char *problem);
 void batch_forget_refusals(struct batch *batch);
 

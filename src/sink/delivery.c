@@ -141,19 +141,18 @@ static bool write_batch(const struct delivery *delivery, struct batch *batch, bo
 }
 
 /* Rollups lock their rows in one order, which spares them deadlocks only if a checkpoint passes over them once. */
-static bool write_as_one_batch(const struct delivery *delivery, struct error *err) {
+static bool write_as_one_batch(const struct delivery *delivery, struct batch *const *batches, size_t count,
+                               bool *must_stop, struct error *err) {
     struct batch *whole = batch_create();
-    for (size_t i = 0; i < delivery->batch_count; i++) {
-        batch_borrow(whole, delivery->batches[i]);
+    for (size_t i = 0; i < count; i++) {
+        batch_borrow(whole, batches[i]);
     }
-    bool must_stop = false;
-    bool is_written = write_batch(delivery, whole, &must_stop, err);
-    for (size_t i = 0, next = 0; i < delivery->batch_count; i++) {
-        struct batch *batch = delivery->batches[i];
-        for (size_t record = 0; record < batch_record_count(batch); record++) {
+    bool is_written = write_batch(delivery, whole, must_stop, err);
+    for (size_t i = 0, next = 0; i < count; i++) {
+        for (size_t record = 0; record < batch_record_count(batches[i]); record++) {
             const char *problem = batch_problem(whole, next++);
-            if (problem != NULL && batch_problem(batch, record) == NULL) {
-                batch_refuse(batch, record, problem);
+            if (problem != NULL && batch_problem(batches[i], record) == NULL) {
+                batch_refuse(batches[i], record, problem);
             }
         }
     }
@@ -161,18 +160,49 @@ static bool write_as_one_batch(const struct delivery *delivery, struct error *er
     return is_written;
 }
 
-bool delivery_write(const struct delivery *delivery, struct error *err) {
-    bool has_rollups = false;
-    for (size_t i = 0; i < delivery->batch_count; i++) {
-        batch_forget_refusals(delivery->batches[i]);
-        has_rollups |= batch_has_rollup_rows(delivery->batches[i]);
+static bool merge_batch(struct delivery *delivery, const struct batch *batch, struct error *err) {
+    struct merging merging = {0};
+    for (size_t i = 0; delivery->merges && i < delivery->participant_count; i++) {
+        if (!delivery->participants[i]->calls->merge(delivery->participants[i], batch, &merging, err)) {
+            return false;
+        }
     }
-    if (has_rollups && delivery->batch_count > 1) {
-        return write_as_one_batch(delivery, err) && verify_all(delivery, err);
+    size_t bytes = batch_size_bytes(batch);
+    delivery->written_bytes +=
+        bytes - (merging.taken_rows > 0 ? bytes * merging.taken_rows / batch_row_count(batch) : 0);
+    delivery->held_bytes = merging.held_bytes;
+    return true;
+}
+
+void delivery_start(struct delivery *delivery) {
+    delivery->written_bytes = delivery->held_bytes = 0;
+    for (size_t i = 0; i < delivery->participant_count; i++) {
+        delivery->participants[i]->calls->allow_merging(delivery->participants[i], delivery->merges);
+    }
+}
+
+bool delivery_write(struct delivery *delivery, struct batch *const *batches, size_t count, struct error *err) {
+    bool is_one_pass = false;
+    for (size_t i = 0; i < count; i++) {
+        batch_forget_refusals(batches[i]);
+        is_one_pass |= count > 1 && !delivery->merges && batch_has_rollup_rows(batches[i]);
     }
     bool must_stop = false;
-    for (size_t i = 0; i < delivery->batch_count && !must_stop; i++) {
-        if (!write_batch(delivery, delivery->batches[i], &must_stop, err)) {
+    if (is_one_pass && !write_as_one_batch(delivery, batches, count, &must_stop, err)) {
+        return false;
+    }
+    for (size_t i = 0; i < count && !must_stop; i++) {
+        if ((!is_one_pass && !write_batch(delivery, batches[i], &must_stop, err)) ||
+            (!must_stop && !merge_batch(delivery, batches[i], err))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool delivery_finish(struct delivery *delivery, struct error *err) {
+    for (size_t i = 0; delivery->merges && i < delivery->participant_count; i++) {
+        if (!delivery->participants[i]->calls->drain(delivery->participants[i], err)) {
             return false;
         }
     }

@@ -9,14 +9,22 @@
 struct delivery {
     struct participant *const *participants; /* Each inside its transaction. */
     size_t participant_count;
-    struct batch *const *batches;
-    size_t batch_count;
     bool stop_at_refusal; /* Return after marking the first refused record; the caller will roll back. */
+    bool merges;          /* Rows may be merged over all the batches, and written only at the end. */
+
+    size_t written_bytes; /* The share of the batches so far that was not merged. */
+    size_t held_bytes;    /* What merging has kept of the rest. */
 };
 
+/* One transaction is a start, any number of writes, and a finish. After a failure, roll back: ERROR_STALE asks for
+ * pipeline_adapt, and ERROR_BAD_RECORD for the same records again without `merges`. */
+void delivery_start(struct delivery *delivery);
 /* A record that a server refuses gets its problem in the batch, and its neighbours land; refusals from an earlier
- * attempt are forgotten first. Before it succeeds, every participant has verified its tables, so no record was
- * converted or judged by an old definition. After a failure, roll back: ERROR_STALE asks for pipeline_adapt. */
-bool delivery_write(const struct delivery *delivery, struct error *err);
+ * attempt are forgotten first. The batches are not needed afterwards. Without `merges`, a rollup takes only one call.
+ */
+bool delivery_write(struct delivery *delivery, struct batch *const *batches, size_t count, struct error *err);
+/* Before it succeeds, every participant has verified its tables, so no record was converted or judged by an old
+ * definition. */
+bool delivery_finish(struct delivery *delivery, struct error *err);
 
 #endif

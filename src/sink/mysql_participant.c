@@ -91,6 +91,21 @@ static bool undo(struct participant *participant, struct error *err) {
     return row_writer_undo(as_mysql(participant)->writer, err);
 }
 
+static void allow_merging(struct participant *participant, bool is_allowed) {
+    row_writer_allow_merging(as_mysql(participant)->writer, is_allowed);
+}
+
+static bool merge(struct participant *participant, const struct batch *batch, struct merging *merging,
+                  struct error *err) {
+    INVARIANT(as_mysql(participant)->state != TRANSACTION_NONE); /* I1 */
+    return row_writer_merge(as_mysql(participant)->writer, batch, merging, err);
+}
+
+static bool drain(struct participant *participant, struct error *err) {
+    INVARIANT(as_mysql(participant)->state != TRANSACTION_NONE); /* I1 */
+    return row_writer_drain(as_mysql(participant)->writer, err);
+}
+
 static bool verify(struct participant *participant, struct error *err) {
     return row_writer_verify(as_mysql(participant)->writer, err);
 }
@@ -165,6 +180,9 @@ static const struct participant_calls calls = {
     .write = write_rows,
     .save = save,
     .undo = undo,
+    .allow_merging = allow_merging,
+    .merge = merge,
+    .drain = drain,
     .verify = verify,
     .prepare = prepare,
     .commit = commit,

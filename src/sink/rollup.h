@@ -43,16 +43,22 @@ const char *rollup_window_type(const struct rollup_settings *settings);
 /* On the reading thread, as row_maker_add. */
 bool rollup_add(const struct target *target, struct mapping_input *input, struct batch *batch, struct error *err);
 
-/* A zeroed struct is ready; it belongs to the writing thread. */
+/* One target's rows, merged as they come, with its own copies of their values. A zeroed struct is empty; it belongs to
+ * the writing thread. */
 struct rollup_merger {
     struct arena arena;
+    const struct row **rows;
+    size_t count;
+    size_t capacity;
     struct rollup_group **slots;
-    size_t slot_capacity;
+    size_t slot_count;
 };
 
-/* Replaces one target's `rows` with fewer, in an order that every writer shares, so that writers which feed the same
- * rows cannot deadlock. Returns their count. They last until the next call. */
-size_t rollup_merge(struct rollup_merger *merger, const struct row **rows, size_t count);
+void rollup_merger_add(struct rollup_merger *merger, const struct row *const *rows, size_t count);
+/* Completes `rows`, in an order that every writer shares, so that writers which feed the same rows cannot deadlock.
+ * Nothing can be added afterwards. */
+void rollup_merger_finish(struct rollup_merger *merger);
+size_t rollup_merger_bytes(const struct rollup_merger *merger);
 void rollup_merger_release(struct rollup_merger *merger);
 
 const char *rollup_write_assignments(struct target *target);

@@ -8,6 +8,7 @@
 #include "sink/row_key.h"
 
 enum {
+    FIRST_SLOTS = 16,
     MOST_SMALL_DIGITS = 18,
     MOST_DIGITS = 65,
     MOST_PLACES = 30
@@ -75,8 +76,8 @@ static int compare_keys(const struct row *left, const struct row *right) {
 }
 
 static int compare_groups(const void *left, const void *right) {
-    const struct rollup_group *one = *(const struct rollup_group *const *)left;
-    const struct rollup_group *other = *(const struct rollup_group *const *)right;
+    const struct rollup_group *one = (const struct rollup_group *)*(const struct row *const *)left;
+    const struct rollup_group *other = (const struct rollup_group *)*(const struct row *const *)right;
     int order = compare_keys(&one->row, &other->row);
     return order != 0 ? order : COMPARE(one->arrival, other->arrival);
 }
@@ -161,6 +162,16 @@ static bool replaces(enum rollup_part part, const struct cell *cell, const struc
     return part == PART_LAST ? order >= 0 : part == PART_MAX ? order > 0 : order < 0;
 }
 
+/* `held` is the group's own copy, whose bytes are used again where they suffice. */
+static void hold(struct cell *held, const struct cell *cell, struct arena *arena) {
+    char *bytes = cell_has_bytes(held) && held->length >= cell->length ? (char *)held->bytes : NULL;
+    *held = *cell;
+    if (cell_has_bytes(cell)) {
+        bytes = bytes != NULL ? bytes : arena_allocate(arena, cell->length + 1);
+        held->bytes = cell->length > 0 ? memcpy(bytes, cell->bytes, cell->length) : bytes;
+    }
+}
+
 static void join(struct rollup_group *group, const struct row *row, struct arena *arena) {
     const struct target *target = row->target;
     for (size_t i = target->key_count; i < target->cell_count; i++) {
@@ -172,17 +183,20 @@ static void join(struct rollup_group *group, const struct row *row, struct arena
         case PART_SUM:
             if (cell_has_value(cell)) {
                 total_add(&group->totals[i], cell, arena);
-                *held = *cell;
+                held->kind = CELL_INTEGER; /* Only that it has a value counts, until it is finished. */
             }
             break;
         case PART_MIN:
         case PART_MAX:
-            *held = replaces(part, cell, held) ? *cell : *held;
+            if (replaces(part, cell, held)) {
+                hold(held, cell, arena);
+            }
             break;
         case PART_FIRST:
         case PART_LAST:
             if (replaces(part, cell + 1, held + 1)) {
-                memcpy(held, cell, 2 * sizeof *cell);
+                hold(held, cell, arena);
+                hold(held + 1, cell + 1, arena);
             }
             break;
         case PART_KEY:
@@ -233,53 +247,77 @@ static void finish(struct rollup_group *group, struct arena *arena) {
     }
 }
 
-static struct rollup_group *start_group(const struct row *row, uint64_t hash, size_t arrival, struct arena *arena) {
+static struct rollup_group *start_group(struct rollup_merger *merger, const struct row *row, uint64_t hash) {
+    struct arena *arena = &merger->arena;
     size_t count = row->target->cell_count;
     struct rollup_group *group = arena_allocate(arena, sizeof *group);
-    struct cell *cells = memcpy(arena_allocate(arena, count * sizeof *cells), row->cells, count * sizeof *cells);
-    *group = (struct rollup_group){*row, cells, arena_zeroed(arena, count, sizeof(struct total)), hash, arrival};
-    group->row.cells = cells;
+    *group = (struct rollup_group){*row, arena_zeroed(arena, count, sizeof(struct cell)),
+                                   arena_zeroed(arena, count, sizeof(struct total)), hash, merger->count};
+    group->row.cells = group->cells;
+    for (size_t i = 0; i < count; i++) {
+        hold(&group->cells[i], &row->cells[i], arena);
+    }
+    merger->rows = memory_grow(merger->rows, &merger->capacity, merger->count + 1, sizeof(void *));
+    merger->rows[merger->count++] = &group->row;
     return group;
 }
 
-size_t rollup_merge(struct rollup_merger *merger, const struct row **rows, size_t count) {
-    size_t slot_count = 2;
-    while (slot_count < 2 * count) {
-        slot_count *= 2;
+/* The slot of the last group whose key is spelled like the row's, or an empty one. */
+static struct rollup_group **find_slot(const struct rollup_merger *merger, const struct row *row, uint64_t hash,
+                                       bool *is_identical) {
+    for (size_t slot = hash;; slot++) {
+        struct rollup_group **found = &merger->slots[slot & (merger->slot_count - 1)];
+        bool is_alike = *found != NULL && (*found)->hash == hash;
+        *is_identical = is_alike && row_key_identical(&(*found)->row, row);
+        if (*found == NULL || *is_identical || (is_alike && compare_keys(&(*found)->row, row) == 0)) {
+            return found;
+        }
     }
-    merger->slots = memory_grow(merger->slots, &merger->slot_capacity, slot_count, sizeof(void *));
-    memset(merger->slots, 0, slot_count * sizeof(void *));
-    arena_reset(&merger->arena);
-    struct rollup_group **groups = arena_allocate(&merger->arena, (count + 1) * sizeof(void *));
-    size_t group_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct row *row = rows[i];
-        bool is_certain = false;
-        uint64_t hash = row_key_hash(row, &is_certain);
-        size_t slot = hash & (slot_count - 1);
-        struct rollup_group *group = NULL;
+}
+
+static void grow_slots(struct rollup_merger *merger) {
+    free(merger->slots);
+    merger->slot_count = merger->slot_count > 0 ? 4 * merger->slot_count : FIRST_SLOTS;
+    merger->slots = memory_allocate(merger->slot_count, sizeof(void *));
+    for (size_t i = 0; i < merger->count; i++) {
+        struct rollup_group *group = (struct rollup_group *)merger->rows[i];
         bool is_identical = false;
-        while ((group = merger->slots[slot]) != NULL) {
-            is_identical = group->hash == hash && row_key_identical(&group->row, row);
-            if (is_identical || (group->hash == hash && compare_keys(&group->row, row) == 0)) {
-                break;
-            }
-            slot = (slot + 1) & (slot_count - 1);
-        }
-        if (group == NULL || !is_identical || !may_join(group, row)) {
-            group = groups[group_count++] = merger->slots[slot] = start_group(row, hash, i, &merger->arena);
-        }
-        join(group, row, &merger->arena);
+        *find_slot(merger, &group->row, group->hash, &is_identical) = group;
     }
-    qsort(groups, group_count, sizeof(void *), compare_groups);
-    for (size_t i = 0; i < group_count; i++) {
-        finish(groups[i], &merger->arena);
-        rows[i] = &groups[i]->row;
+}
+
+void rollup_merger_add(struct rollup_merger *merger, const struct row *const *rows, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (2 * merger->count >= merger->slot_count) {
+            grow_slots(merger);
+        }
+        bool is_certain = false;
+        bool is_identical = false;
+        uint64_t hash = row_key_hash(rows[i], &is_certain);
+        struct rollup_group **slot = find_slot(merger, rows[i], hash, &is_identical);
+        if (!is_identical || !may_join(*slot, rows[i])) {
+            *slot = start_group(merger, rows[i], hash);
+        }
+        join(*slot, rows[i], &merger->arena);
     }
-    return group_count;
+}
+
+void rollup_merger_finish(struct rollup_merger *merger) {
+    if (merger->count > 1) {
+        qsort(merger->rows, merger->count, sizeof(void *), compare_groups);
+    }
+    for (size_t i = 0; i < merger->count; i++) {
+        finish((struct rollup_group *)merger->rows[i], &merger->arena);
+    }
+}
+
+size_t rollup_merger_bytes(const struct rollup_merger *merger) {
+    return merger->arena.used_bytes + (merger->count + merger->slot_count) * sizeof(void *);
 }
 
 void rollup_merger_release(struct rollup_merger *merger) {
     arena_release(&merger->arena);
+    free(merger->rows);
     free(merger->slots);
+    *merger = (struct rollup_merger){0};
 }

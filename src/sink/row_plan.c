@@ -22,7 +22,6 @@ struct plan_step {
 
 struct planning {
     struct row_plan *plan;
-    const struct target *target;
     bool may_merge;
     bool may_move;
     size_t barrier; /* Without `may_move`: the last step that depends on whether a row is stored. */
@@ -83,14 +82,13 @@ static bool is_surely_sent(const struct row *row) {
     return row_request_bytes(row) < row->target->table->server.max_packet_bytes / 2;
 }
 
-/* One row with the effect of `earlier` and then `row`, or NULL. */
-static const struct row *merge(const struct planning *planning, const struct row *earlier, const struct row *row) {
-    const struct target *target = planning->target;
+const struct row *row_plan_merge(const struct row *earlier, const struct row *row, bool may_move, struct arena *arena) {
+    const struct target *target = row->target;
     if (earlier->needs_stored || !row_key_identical(earlier, row) || !is_surely_sent(earlier)) {
         return NULL;
     }
     if (target->version != SIZE_MAX) {
-        if (!planning->may_move || !row_is_put(earlier) || !row_is_put(row)) {
+        if (!may_move || !row_is_put(earlier) || !row_is_put(row)) {
             return NULL;
         }
         enum version_order order = row_key_version_order(row, earlier);
@@ -108,7 +106,7 @@ static const struct row *merge(const struct planning *planning, const struct row
     if (!row->needs_stored && overwrites(row, earlier)) {
         return row;
     }
-    return planning->may_move ? overlay(&planning->plan->arena, earlier, row) : NULL;
+    return may_move ? overlay(arena, earlier, row) : NULL;
 }
 
 static void link_step(struct planning *planning, uint32_t *slot, uint32_t number) {
@@ -118,7 +116,7 @@ static void link_step(struct planning *planning, uint32_t *slot, uint32_t number
     *slot = number;
     while (planning->may_merge && step->previous > planning->barrier) {
         struct plan_step *earlier = &steps[step->previous];
-        const struct row *merged = merge(planning, earlier->row, step->row);
+        const struct row *merged = row_plan_merge(earlier->row, step->row, planning->may_move, &planning->plan->arena);
         if (merged == NULL) {
             break;
         }
@@ -186,7 +184,7 @@ static int compare_steps(const void *one, const void *other) {
 /* Plans `count` upserts, patches and deletes into `out`, which may overlap them. Returns how many are left. */
 static size_t plan_stretch(struct row_plan *plan, bool may_merge, const struct row **rows, size_t count,
                            const struct row **out) {
-    struct planning planning = {.plan = plan, .target = rows[0]->target, .may_merge = may_merge, .may_move = true};
+    struct planning planning = {.plan = plan, .may_merge = may_merge, .may_move = true};
     plan->steps = memory_grow(plan->steps, &plan->step_capacity, count + 1, sizeof *plan->steps);
     for (size_t i = 0; i < count; i++) {
         plan->steps[i + 1] = (struct plan_step){.row = rows[i], .hash = row_key_hash(rows[i], &planning.may_move)};

@@ -23,6 +23,10 @@ struct row_plan {
 /* What the target allows when no other sink can affect its table. */
 struct row_freedom row_plan_freedom(const struct target *target);
 
+/* One row with the effect of `earlier` and then `row`, or NULL. Both are upserts, patches or deletes of a target that
+ * may merge. `may_move` says that no row between them can have an equal key. It is one of them, or made in `arena`. */
+const struct row *row_plan_merge(const struct row *earlier, const struct row *row, bool may_move, struct arena *arena);
+
 /* Rewrites `rows` in place and returns their new count. Merged rows last until the next call. */
 size_t row_plan_apply(struct row_plan *plan, struct row_freedom freedom, const struct row **rows, size_t count);
 void row_plan_release(struct row_plan *plan);

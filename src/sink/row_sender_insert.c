@@ -6,7 +6,7 @@
 #include "sink/row_sender.h"
 
 enum {
-    MOST_STATEMENT_ROWS = 1024,
+    NEAR_STATEMENT_ROWS = 1024,
     MOST_BULK_ROWS = 16384,
     FIRST_VERSION_WITH_ROW_ALIAS = 80019
 };
@@ -51,7 +51,8 @@ static bool may_share_statement(const struct row *first, const struct row *row) 
 static void choose_rows(struct insert *insert) {
     const struct target *target = insert->target;
     size_t most_rows = STATEMENT_MOST_PARAMETERS / (target->cell_count > 0 ? target->cell_count : 1);
-    most_rows = insert->is_bulk ? MOST_BULK_ROWS : most_rows < MOST_STATEMENT_ROWS ? most_rows : MOST_STATEMENT_ROWS;
+    size_t best_rows = NEAR_STATEMENT_ROWS * connection_distance(insert->executor->connection);
+    most_rows = insert->is_bulk ? MOST_BULK_ROWS : most_rows < best_rows ? most_rows : best_rows;
     size_t most_bytes = row_sender_statement_bytes(insert->executor);
     memset(insert->given, 0, target->cell_count * sizeof *insert->given);
     size_t count = 0;

@@ -1,6 +1,8 @@
 /* Targets whose rows could affect each other share a lane, in which rows keep their order. Lanes are written one after
  * another, which is what lets several sinks each fill their own statements. Each rollup has a lane of its own, and
- * those come last, since other writers wait for the rows that they lock. */
+ * those come last, since other writers wait for the rows that they lock.
+ *
+ * Since no lane affects another, one whose rows merge can hold them back, for as long as that pays. */
 #include "sink/row_writer.h"
 
 #include <stdlib.h>
@@ -9,15 +11,23 @@
 #include "base/log.h"
 #include "sink/batch_rows.h"
 #include "sink/rollup.h"
+#include "sink/row_pile.h"
 #include "sink/row_plan.h"
 #include "sink/row_sender.h"
 #include "sink/row_writer_setup.h"
+
+enum {
+    PILE_SCALE_ROWS = 200000
+};
 
 struct lane {
     size_t target_count;
     struct row_freedom freedom;
     size_t first; /* Its place in `rows` during one write. */
     size_t count;
+    bool is_held; /* Its rows go to one of these two, and not to the server. */
+    struct row_pile pile;
+    struct rollup_merger merger;
 };
 
 struct row_writer {
@@ -28,7 +38,6 @@ struct row_writer {
     const struct row **rows;
     size_t row_capacity;
     struct row_plan plan;
-    struct rollup_merger merger;
 };
 
 struct row_writer *row_writer_create(struct connection *connection) {
@@ -38,9 +47,9 @@ struct row_writer *row_writer_create(struct connection *connection) {
 }
 
 void row_writer_destroy(struct row_writer *writer) {
+    row_writer_allow_merging(writer, false);
     executor_release(&writer->executor);
     row_plan_release(&writer->plan);
-    rollup_merger_release(&writer->merger);
     free(writer->targets);
     free(writer->lanes);
     free(writer->rows);
@@ -103,41 +112,59 @@ void row_writer_add_target(struct row_writer *writer, struct target *target) {
 }
 
 void row_writer_forget_targets(struct row_writer *writer) {
+    row_writer_allow_merging(writer, false);
     writer->target_count = 0;
     statement_cache_clear(&writer->executor.statements);
 }
 
 /* Counts each lane's rows or, once the lanes have their places, lists them. */
-static void walk_rows(struct row_writer *writer, const struct batch *batch, struct record_range range, bool lists) {
-    for (size_t record = range.first; record < range.end; record++) {
-        struct row_span span = batch_problem(batch, record) == NULL ? batch_rows(batch, record) : (struct row_span){0};
-        for (size_t i = 0; i < span.count; i++) {
-            const struct target *target = span.rows[i].target;
-            if (target->connection != writer->executor.connection) {
-                continue;
-            }
-            struct lane *lane = &writer->lanes[target->lane];
-            if (lists) {
-                writer->rows[lane->first + lane->count] = &span.rows[i];
-            }
-            lane->count++;
+static void walk_rows(struct row_writer *writer, struct row_span span, const struct batch *batch, bool lists) {
+    bool has_bad = batch_bad_count(batch) > 0;
+    for (const struct row *row = span.rows; span.count > 0; row++, span.count--) {
+        if (row->target->connection != writer->executor.connection ||
+            (has_bad && batch_problem(batch, row->record) != NULL)) {
+            continue;
         }
+        struct lane *lane = &writer->lanes[row->target->lane];
+        if (lists) {
+            writer->rows[lane->first + lane->count] = row;
+        }
+        lane->count++;
     }
 }
 
 static void sort_into_lanes(struct row_writer *writer, const struct batch *batch, struct record_range range) {
+    struct row_span span = batch_rows_between(batch, range.first, range.end);
     for (size_t i = 0; i < writer->target_count; i++) {
-        writer->lanes[i].count = 0;
+        writer->lanes[i].first = writer->lanes[i].count = 0;
     }
-    walk_rows(writer, batch, range, false);
-    size_t total = 0;
-    for (size_t i = 0; i < writer->target_count; i++) {
+    if (writer->target_count > 1) {
+        walk_rows(writer, span, batch, false);
+    }
+    for (size_t i = 0, total = 0; i < writer->target_count; i++) {
         writer->lanes[i].first = total;
         total += writer->lanes[i].count;
         writer->lanes[i].count = 0;
     }
-    writer->rows = memory_grow(writer->rows, &writer->row_capacity, total + 1, sizeof(void *));
-    walk_rows(writer, batch, range, true);
+    writer->rows = memory_grow(writer->rows, &writer->row_capacity, span.count + 1, sizeof(void *));
+    walk_rows(writer, span, batch, true);
+}
+
+static size_t count_held(const struct row_writer *writer) {
+    size_t count = 0;
+    for (size_t i = 0; i < writer->target_count; i++) {
+        count += writer->lanes[i].is_held;
+    }
+    return count;
+}
+
+static bool is_rollup(const struct row_writer *writer, size_t lane) {
+    return writer->targets[lane]->kind == TARGET_ROLLUP;
+}
+
+static void empty_lane(struct lane *lane) {
+    row_pile_release(&lane->pile);
+    rollup_merger_release(&lane->merger);
 }
 
 /* A statement that fails because its table has changed is no fault of the set-up. */
@@ -152,18 +179,22 @@ static bool explain_failure(struct row_writer *writer, struct error *err) {
 
 static bool write_lane(struct row_writer *writer, size_t index, bool is_one_record, struct refusal *refusal,
                        struct error *err) {
-    const struct lane *lane = &writer->lanes[index];
+    struct lane *lane = &writer->lanes[index];
     const struct row **rows = writer->rows + lane->first;
     struct row_list list = {rows, lane->count};
     bool is_planned = lane->freedom.may_reorder && !is_one_record && list.count > 1;
     if (is_planned) {
         list.count = row_plan_apply(&writer->plan, lane->freedom, rows, list.count);
-    } else if (writer->targets[index]->kind == TARGET_ROLLUP) {
-        list.count = rollup_merge(&writer->merger, rows, list.count);
+    } else if (is_rollup(writer, index)) {
+        rollup_merger_add(&lane->merger, rows, list.count);
+        rollup_merger_finish(&lane->merger);
+        list = (struct row_list){lane->merger.rows, lane->merger.count};
         is_planned = true;
     }
     size_t suspect = SIZE_MAX;
-    if (row_sender_send(&writer->executor, list, is_one_record, &suspect, err)) {
+    bool is_sent = row_sender_send(&writer->executor, list, is_one_record, &suspect, err);
+    empty_lane(lane);
+    if (is_sent) {
         return true;
     }
     *refusal = (struct refusal){.suspect = is_planned ? SIZE_MAX : suspect, .is_undone = !writer->executor.has_written};
@@ -173,11 +204,79 @@ static bool write_lane(struct row_writer *writer, size_t index, bool is_one_reco
 bool row_writer_write(struct row_writer *writer, const struct batch *batch, struct record_range range,
                       struct refusal *refusal, struct error *err) {
     writer->executor.has_written = false;
+    if (count_held(writer) == writer->target_count) {
+        return true;
+    }
     sort_into_lanes(writer, batch, range);
     for (int rollups = 0; rollups <= 1; rollups++) {
         for (size_t i = 0; i < writer->target_count; i++) {
-            if ((writer->targets[i]->kind == TARGET_ROLLUP) == rollups &&
+            if (is_rollup(writer, i) == rollups && !writer->lanes[i].is_held &&
                 !write_lane(writer, i, range.end - range.first == 1, refusal, err)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+void row_writer_allow_merging(struct row_writer *writer, bool is_allowed) {
+    for (struct lane *lane = writer->lanes; lane < writer->lanes + writer->target_count; lane++) {
+        empty_lane(lane);
+        lane->is_held = is_allowed && ((lane->freedom.may_merge && lane->freedom.may_reorder) ||
+                                       is_rollup(writer, (size_t)(lane - writer->lanes)));
+    }
+}
+
+static bool drain_lane(struct row_writer *writer, size_t index, struct error *err) {
+    struct lane *lane = &writer->lanes[index];
+    rollup_merger_finish(&lane->merger);
+    struct row_list list = {lane->merger.rows, lane->merger.count};
+    if (!is_rollup(writer, index)) {
+        list.rows = lane->pile.rows;
+        list.count = row_plan_apply(&writer->plan, lane->freedom, lane->pile.rows, lane->pile.count);
+    }
+    size_t suspect = SIZE_MAX;
+    bool is_sent = row_sender_send(&writer->executor, list, false, &suspect, err);
+    empty_lane(lane);
+    lane->is_held = false;
+    return is_sent || explain_failure(writer, err);
+}
+
+/* Keys repeat more as a pile grows, so little is asked of a small one: a share that rises to a half. */
+static bool is_worth_holding(const struct row_pile *pile) {
+    size_t merged = pile->added_count - pile->count;
+    return 2 * merged >= pile->added_count || merged >= pile->added_count * pile->count / PILE_SCALE_ROWS;
+}
+
+bool row_writer_merge(struct row_writer *writer, const struct batch *batch, struct merging *merging,
+                      struct error *err) {
+    if (count_held(writer) == 0) {
+        return true;
+    }
+    sort_into_lanes(writer, batch, (struct record_range){0, batch_record_count(batch)});
+    for (size_t i = 0; i < writer->target_count; i++) {
+        struct lane *lane = &writer->lanes[i];
+        if (!lane->is_held) {
+            continue;
+        }
+        if (is_rollup(writer, i)) {
+            rollup_merger_add(&lane->merger, writer->rows + lane->first, lane->count);
+        } else if (lane->count > 0) {
+            row_pile_add(&lane->pile, writer->rows + lane->first, lane->count);
+        }
+        if (!is_worth_holding(&lane->pile) && !drain_lane(writer, i, err)) {
+            return false;
+        }
+        merging->taken_rows += lane->is_held ? lane->count : 0;
+        merging->held_bytes += row_pile_bytes(&lane->pile) + rollup_merger_bytes(&lane->merger);
+    }
+    return true;
+}
+
+bool row_writer_drain(struct row_writer *writer, struct error *err) {
+    for (int rollups = 0; rollups <= 1; rollups++) {
+        for (size_t i = 0; i < writer->target_count; i++) {
+            if (is_rollup(writer, i) == rollups && writer->lanes[i].is_held && !drain_lane(writer, i, err)) {
                 return false;
             }
         }

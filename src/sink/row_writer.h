@@ -16,6 +16,9 @@ bool row_writer_write(struct row_writer *writer, const struct batch *batch, stru
                       struct refusal *refusal, struct error *err);
 bool row_writer_save(struct row_writer *writer, struct error *err);
 bool row_writer_undo(struct row_writer *writer, struct error *err);
+void row_writer_allow_merging(struct row_writer *writer, bool is_allowed);
+bool row_writer_merge(struct row_writer *writer, const struct batch *batch, struct merging *merging, struct error *err);
+bool row_writer_drain(struct row_writer *writer, struct error *err);
 bool row_writer_verify(struct row_writer *writer, struct error *err);
 
 #endif

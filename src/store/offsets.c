@@ -175,16 +175,15 @@ static bool apply_moves(struct store *store, struct term_id term, const char *to
                       topic));
 }
 
-bool offsets_advance(struct checkpoint_store *base, struct term_id term, const struct checkpoint *checkpoint,
-                     struct error *err) {
-    const struct positions *before = checkpoint->before;
+bool offsets_advance(struct checkpoint_store *base, struct term_id term, const struct positions *before,
+                     const struct positions *after, struct error *err) {
     bool is_done = true;
     for (size_t first = 0, end = 0; is_done && first < before->count; first = end) {
         end = run_end(before, first);
         struct moves moves = {0};
         for (size_t i = first; i < end; i++) {
-            if (before->items[i].next_offset != checkpoint->after->items[i].next_offset) {
-                add_move(&moves, &before->items[i], &checkpoint->after->items[i]);
+            if (before->items[i].next_offset != after->items[i].next_offset) {
+                add_move(&moves, &before->items[i], &after->items[i]);
             }
         }
         is_done = moves.count == 0 || apply_moves(as_store(base), term, before->items[first].topic, &moves, err);

@@ -19,7 +19,7 @@ bool offsets_claim(struct checkpoint_store *base, struct term_id term, struct te
                    const struct positions *partitions, struct error *err);
 bool offsets_release(struct checkpoint_store *base, struct term_id term, const struct positions *partitions,
                      struct error *err);
-bool offsets_advance(struct checkpoint_store *base, struct term_id term, const struct checkpoint *checkpoint,
-                     struct error *err);
+bool offsets_advance(struct checkpoint_store *base, struct term_id term, const struct positions *before,
+                     const struct positions *after, struct error *err);
 
 #endif

@@ -200,6 +200,7 @@ const char *event_name(enum event event) {
         [EVENT_DEADLOCK] = "a deadlock",
         [EVENT_LANDED_LATE] = "a statement lands late",
         [EVENT_STALE_CLAIM] = "a worker claims on a stale assignment",
+        [EVENT_GROWN] = "a checkpoint takes on more records",
         [EVENT_FENCED] = "a worker finds itself fenced",
         [EVENT_LOCK_WAIT] = "a statement waits for a lock",
         [EVENT_LOCK_TIMEOUT] = "a lock wait times out",

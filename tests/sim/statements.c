@@ -112,8 +112,9 @@ static enum answer advance(struct server *server, struct transaction *transactio
         if (!has_partition(statement->partitions, partition)) {
             continue;
         }
-        if (!fault_disables("fence") &&
-            (row->owner != statement->term || row->next_offset != statement->from[partition])) {
+        bool has_moved = has_partition(transaction->moved_partitions, partition);
+        int next_offset = has_moved ? transaction->next_offsets[partition] : row->next_offset;
+        if (!fault_disables("fence") && (row->owner != statement->term || next_offset != statement->from[partition])) {
             return ANSWER_NO_MATCH;
         }
         transaction->moved_partitions |= 1U << partition;

@@ -11,12 +11,12 @@ static const struct tables *tables_of(struct checkpoint_store *self) {
     return &link_of(self)->server->tables;
 }
 
-struct sim_statement statement_for(enum verb verb, const struct checkpoint *checkpoint) {
+struct sim_statement statement_for(enum verb verb, const struct positions *before, const struct positions *after) {
     struct sim_statement statement = {.verb = verb};
-    for (size_t i = 0; i < checkpoint->before->count; i++) {
-        int partition = checkpoint->before->items[i].partition;
-        statement.from[partition] = (int)checkpoint->before->items[i].next_offset;
-        statement.to[partition] = (int)checkpoint->after->items[i].next_offset;
+    for (size_t i = 0; i < before->count; i++) {
+        int partition = before->items[i].partition;
+        statement.from[partition] = (int)before->items[i].next_offset;
+        statement.to[partition] = (int)after->items[i].next_offset;
         statement.partitions |= statement.from[partition] != statement.to[partition] ? 1U << partition : 0;
     }
     return statement;
@@ -134,9 +134,9 @@ static bool begin(struct checkpoint_store *self, struct term_id term, int64_t se
            link_send(link_of(self), statement, err);
 }
 
-static bool advance(struct checkpoint_store *self, struct term_id term, const struct checkpoint *checkpoint,
-                    struct error *err) {
-    struct sim_statement statement = statement_for(VERB_ADVANCE, checkpoint);
+static bool advance(struct checkpoint_store *self, struct term_id term, const struct positions *before,
+                    const struct positions *after, struct error *err) {
+    struct sim_statement statement = statement_for(VERB_ADVANCE, before, after);
     statement.term = term_number(term);
     return link_send(link_of(self), statement, err);
 }

@@ -22,10 +22,27 @@ static void pause_for(void *context, int duration_ms) {
     }
 }
 
+static bool take_records(struct sim_worker *worker) {
+    struct world *world = worker->world;
+    bool has_records = false;
+    for (size_t i = 0; i < worker->after.count; i++) {
+        struct position *position = &worker->after.items[i];
+        int backlog = world->end_offsets[position->partition] - (int)position->next_offset;
+        int taken = world->is_healed ? backlog : world_random(world, (backlog < 3 ? backlog : 3) + 1);
+        position->next_offset += taken;
+        has_records |= taken > 0;
+    }
+    return has_records;
+}
+
 static bool write_rows(void *context, struct error *err) {
     struct sim_worker *worker = context;
+    if (world_random(worker->world, 3) == 0 && take_records(worker)) {
+        world_note(worker->world, EVENT_GROWN, "worker", worker->number);
+    }
+    struct sim_statement write = statement_for(VERB_WRITE, worker->checkpoint.before, &worker->after);
     for (int i = 0; i < worker->layout.target_count; i++) {
-        if (!link_send(&worker->links[i], statement_for(VERB_WRITE, &worker->checkpoint), err)) {
+        if (!link_send(&worker->links[i], write, err)) {
             return false;
         }
     }
@@ -114,17 +131,9 @@ static bool follow_assignment(struct sim_worker *worker) {
 }
 
 static bool start_checkpoint(struct sim_worker *worker) {
-    struct world *world = worker->world;
     struct protocol *protocol = &worker->driver.protocol;
-    bool has_records = false;
     positions_copy(&worker->after, &protocol->owned);
-    for (size_t i = 0; i < worker->after.count; i++) {
-        struct position *position = &worker->after.items[i];
-        int backlog = world->end_offsets[position->partition] - (int)position->next_offset;
-        int taken = world->is_healed ? backlog : world_random(world, (backlog < 3 ? backlog : 3) + 1);
-        position->next_offset += taken;
-        has_records |= taken > 0;
-    }
+    bool has_records = take_records(worker);
     if (has_records) {
         worker->checkpoint = (struct checkpoint){.before = &protocol->owned, .after = &worker->after};
         protocol_start_checkpoint(protocol, &worker->checkpoint);

@@ -124,6 +124,6 @@ const char *server_place(int number);
 /* store.c and participant.c */
 struct sim_store sim_store_on(struct link *link, bool is_xa);
 struct sim_participant sim_participant_on(struct link *link);
-struct sim_statement statement_for(enum verb verb, const struct checkpoint *checkpoint);
+struct sim_statement statement_for(enum verb verb, const struct positions *before, const struct positions *after);
 
 #endif

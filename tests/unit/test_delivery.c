@@ -89,8 +89,16 @@ static bool place_verify(struct participant *self, struct error *err) {
     return !((struct place *)self)->is_stale || error_set(err, ERROR_STALE, "changed");
 }
 
-static const struct participant_calls calls = {
-    .write = place_write, .save = place_save, .undo = place_undo, .verify = place_verify};
+static void place_allow_merging(struct participant *self, bool is_allowed) {
+    (void)self;
+    assert_false(is_allowed);
+}
+
+static const struct participant_calls calls = {.write = place_write,
+                                               .allow_merging = place_allow_merging,
+                                               .save = place_save,
+                                               .undo = place_undo,
+                                               .verify = place_verify};
 
 /* Each record repeats an earlier key in each place with a chance of `per_mille`. */
 static struct batch *set_up(size_t count, size_t per_mille, size_t unreadable_per_mille) {
@@ -111,7 +119,10 @@ static struct batch *set_up(size_t count, size_t per_mille, size_t unreadable_pe
 
 static bool deliver(struct batch *batch, size_t place_count, bool stops, struct error *err) {
     struct participant *participants[] = {&places[0].participant, &places[1].participant, &places[2].participant};
-    return delivery_write(&(struct delivery){participants, place_count, &batch, 1, stops}, err);
+    struct delivery delivery = {
+        .participants = participants, .participant_count = place_count, .stop_at_refusal = stops};
+    delivery_start(&delivery);
+    return delivery_write(&delivery, &batch, 1, err) && delivery_finish(&delivery, err);
 }
 
 static void expect_one_at_a_time(const struct batch *batch, size_t place_count, bool stops) {

@@ -48,7 +48,8 @@ static void smallest_job_gets_the_defaults(void **state) {
     assert_int_equal(job->key_format.type, FORMAT_AUTO);
     assert_int_equal(job->window_ms, 1000);
     assert_int_equal(job->checkpoint.timeout_ms, 100000);
-    assert_int_equal(job->checkpoint.max_size_bytes, 4 << 20);
+    assert_int_equal(job->checkpoint.max_size_bytes, 32 << 20);
+    assert_int_equal(job->checkpoint.piece_size_bytes, 0);
     assert_int_equal(job->checkpoint.retain_ms, 86400000);
     assert_int_equal(job->checkpoint.retain_count, 0);
     assert_string_equal(job->checkpoint.server.url, "mysql://h/d");
@@ -100,6 +101,7 @@ static void top_level_settings_give_their_values(void **state) {
     assert_int_equal(job->checkpoint.retain_count, 50);
     assert_int_equal(job->checkpoint.retain_ms, 0);
     assert_int_equal(job->checkpoint.max_size_bytes, 3 << 19);
+    assert_int_equal(job->checkpoint.piece_size_bytes, 3 << 19);
     assert_int_equal(job->on_bad_record, BAD_RECORD_REJECT);
     assert_true(job->max_bad_records.share == 0.1 && job->max_bad_records.count == -1);
     assert_int_equal(job->max_bad_records.within_ms, 3600000);
