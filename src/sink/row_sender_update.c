@@ -248,9 +248,11 @@ static bool move(struct executor *executor, const struct row *row, struct error 
     if (err->kind != ERROR_BAD_RECORD || err->code != REFUSAL_DUPLICATE) {
         return false;
     }
-    sql_append(executor_start(executor), "DELETE FROM %r WHERE ", row->target->table->quoted);
-    append_key(executor, row->target, row_old_cells(row));
-    return executor_run(executor, EXECUTOR_OFTEN, err) && patch_new_key(executor, row, NULL, err);
+    struct carried values = {0};
+    bool is_done = carry_read(row, row_old_cells(row), true, &values, err) && remove_old_key(executor, row, err) &&
+                   patch_new_key(executor, row, values.cells, err);
+    free(values.cells);
+    return is_done;
 }
 
 static bool send_pairs_delete(struct executor *executor, const struct row *row, uint64_t pair, struct error *err) {

@@ -111,13 +111,30 @@ class Model:
             return
         old = change.before if change.before and self._find(sink, change.before) else row
         if sink.key and old is not row and not self._is_same_key(sink, old, row) and self._find(sink, row):
-            self._delete(sink, old)
+            if marks:
+                row = self._inherit(sink, old, row, marks)
+                self._update(sink, old, marks)
+            else:
+                self._delete(sink, old)
             old = row
         stored = self._find(sink, old) if sink.key or old is not row else None
         if stored is None:
             self._insert(sink, row)
         elif stored[0] is None or stored[0] <= row[sink.settings["version"]]:
             self._update(sink, old, row, self.columns(sink) if mode == "upsert" else marks)
+
+    def _inherit(self, sink, old, row, marks):
+        """A row that moves onto a soft-deleted one brings its own values."""
+        where, arguments = self._where(sink, row)
+        deleted = " AND ".join(f"{name} = %s" for name in marks)
+        sql = f"SELECT 1 FROM {sink.table} WHERE {where} AND {deleted}"
+        if not self.cursor.execute(sql, [*arguments, *marks.values()]):
+            return row
+        names = [name for name in self.columns(sink) if name not in marks]
+        where, arguments = self._where(sink, old)
+        self.cursor.execute(f"SELECT {', '.join(names)} FROM {sink.table} WHERE {where}", arguments)
+        given = {name: value for name, value in row.items() if value != UNCHANGED}
+        return dict(zip(names, self.cursor.fetchone(), strict=True)) | given
 
     def _is_same_key(self, sink, one, other):
         where, arguments = self._where(sink, one)

@@ -144,7 +144,7 @@ def test_widening(shop):
     assert shop.rows() == [(1, None), (2, 5), (2.5, 6)]
 
 
-def test_rollups(shop):
+def test_rollups_and_soft_deletes(shop):
     shop.db.execute("ALTER TABLE orders ADD n INT DEFAULT 0")
     rollup = {"by": ["id"], "set": {"n": "count", "item": "min(item)"}}
     shop.spec.update(sinks=[{"table": "orders", "rollup": rollup}])
@@ -152,6 +152,11 @@ def test_rollups(shop):
     shop.needs_all_of("Rollups", STORE)
     shop.run()
     assert shop.rows() == [(1, "rice", 2), (2, "salt", 1)]
+
+    shop.spec.update(format="maxwell", sinks=[{"table": "orders", "deletes": {"set": {"n": -1}}}])
+    shop.send({"database": "shop", "table": "orders", "type": "update", "data": {"id": 2}, "old": {"id": 1}})
+    shop.run()
+    assert shop.db.query("SELECT id, n FROM orders ORDER BY id") == [(1, -1), (2, 0)]
 
 
 def test_a_mirror(shop, job):

@@ -90,6 +90,23 @@ def test_a_key_change_carries_each_type_exactly(kafka, db, job, lockstep):
     assert moved == (3, *untouched[1:])
 
 
+def test_a_key_change_onto_a_taken_key_follows_deletes_and_version(kafka, db, job, lockstep):
+    deletes = {"hard": "apply", "soft": {"set": {"gone": 1}}, "kept": "ignore"}
+    stored = [(1, 1, "a"), (2, 1, "b"), (3, 1, "c"), (4, 9, "d"), (5, 9, "e"), (6, 1, "f")]
+    for table in deletes:
+        db.execute(f"CREATE TABLE {table} (id INT PRIMARY KEY, ver INT, body TEXT, gone INT DEFAULT 0)")
+        db.execute(f"INSERT INTO {table} (id, ver, body) VALUES {str(stored)[1:-1]}")
+    db.execute("INSERT INTO soft VALUES (7, 1, 'of a deleted row', 1)")
+    records = [event("u", {"id": old}, {"id": new, "ver": 5}) for old, new in [(1, 2), (3, 4), (5, 50), (6, 7)]]
+    sinks = [{"table": table, "version": "ver", "deletes": rule} for table, rule in deletes.items()]
+    assert run(kafka, db, job, lockstep, sinks, records)[0] == {}
+    live = [(2, 5, "b"), (4, 9, "d"), (5, 9, "e"), (7, 5, "f"), (50, 5, None)]
+    assert db.query("SELECT id, ver, body FROM hard ORDER BY id") == live
+    assert db.query("SELECT id, ver, body FROM soft WHERE NOT gone ORDER BY id") == live
+    assert db.query("SELECT id, ver FROM soft WHERE gone ORDER BY id") == [(1, 5), (3, 5), (6, 5)]
+    assert db.query("SELECT id, ver, body FROM kept ORDER BY id") == sorted([*live, stored[0], stored[2]])
+
+
 def test_only_a_zero_that_postgres_may_have_made_up_is_no_version(kafka, db, job, lockstep):
     versions = {"whole": "INT", "exact": "DECIMAL(9, 2)"}
     for table, kind in versions.items():
