@@ -21,6 +21,7 @@ enum {
     TRANSACTION_ROWS = 65536,
     MOST_CONNECTIONS = 16,
     MOST_COLUMNS = 63,
+    DEADLOCK = 1213,
 };
 
 struct column_values {
@@ -40,6 +41,7 @@ struct sender {
     size_t statement_rows;
     MYSQL_BIND *binds;
     struct slice unsent; /* Of the load under way. */
+    bool is_rolled_back;
 };
 
 static const char *types;
@@ -92,13 +94,15 @@ static void bind_row(struct sender *sender, MYSQL_BIND *binds, size_t row, bool 
     }
 }
 
+/* MySQL's upserts lock gaps, so they can deadlock even on different keys. */
 static void execute(struct sender *sender) {
-    require(mysql_stmt_bind_param(sender->statement, sender->binds) == 0 && mysql_stmt_execute(sender->statement) == 0,
-            mysql_stmt_error(sender->statement));
+    bool is_done = mysql_stmt_bind_param(sender->statement, sender->binds) == 0 && mysql_stmt_execute(sender->statement) == 0;
+    sender->is_rolled_back = !is_done && mysql_stmt_errno(sender->statement) == DEADLOCK;
+    require(is_done || sender->is_rolled_back, mysql_stmt_error(sender->statement));
 }
 
 static void send_prepared(struct sender *sender, size_t first, size_t end) {
-    while (first < end) {
+    while (first < end && !sender->is_rolled_back) {
         size_t rows = smaller(STATEMENT_ROWS, end - first);
         prepare(sender, rows);
         for (size_t i = 0; i < rows; i++) {
@@ -111,7 +115,7 @@ static void send_prepared(struct sender *sender, size_t first, size_t end) {
 static void send_bulk(struct sender *sender, size_t first, size_t end) {
     size_t most_rows = smaller(BULK_ROWS, BULK_BYTES / (sender->text.length / sender->row_count));
     prepare(sender, 1);
-    while (first < end) {
+    while (first < end && !sender->is_rolled_back) {
         unsigned rows = (unsigned)smaller(most_rows, end - first);
         mysql_stmt_attr_set(sender->statement, STMT_ATTR_ARRAY_SIZE, &rows);
         bind_row(sender, sender->binds, first, true);
@@ -152,7 +156,10 @@ static int explain_load(void *stream, char *message, unsigned size) {
 static void *send_all(void *argument) {
     struct sender *sender = argument;
     for (size_t first = 0; first < sender->row_count; first += TRANSACTION_ROWS) {
-        send_rows(sender, first, smaller(first + TRANSACTION_ROWS, sender->row_count));
+        do {
+            sender->is_rolled_back = false;
+            send_rows(sender, first, smaller(first + TRANSACTION_ROWS, sender->row_count));
+        } while (sender->is_rolled_back);
         run(sender, "COMMIT");
     }
     return NULL;
@@ -236,6 +243,8 @@ int main(int count, char **arguments) {
         connect_sender(&senders[i], (unsigned)strtol(arguments[1], NULL, 10), arguments[2]);
     }
 
+    puts("ready");
+    fflush(stdout);
     pthread_t threads[MOST_CONNECTIONS];
     double started = seconds_of(CLOCK_MONOTONIC);
     double cpu_before = seconds_of(CLOCK_PROCESS_CPUTIME_ID);
@@ -246,5 +255,6 @@ int main(int count, char **arguments) {
         pthread_join(threads[i], NULL);
     }
     printf("%f %f\n", seconds_of(CLOCK_MONOTONIC) - started, seconds_of(CLOCK_PROCESS_CPUTIME_ID) - cpu_before);
+    fflush(stdout);
     return 0;
 }

@@ -14,6 +14,7 @@ import pymysql
 from harness import Database, unique_name
 from harness.system import launch, tail
 from stage import PROGRAMS, Load, Sample, Stage, WrongResult
+from usage import Usage
 from workloads import is_integer
 
 _TIMEOUT_S = 1800
@@ -29,6 +30,9 @@ class Setting:
     load: Load
     local_infile: bool = False
     round_trip_ms: float = 0
+
+    def usage(self) -> Usage:
+        return Usage.now(self.stage.server(self.server).pid)
 
     @contextlib.contextmanager
     def table(self) -> Iterator[tuple[Database, int]]:
@@ -53,9 +57,15 @@ class Bare:
         files = setting.stage.row_files(load)
         with setting.table() as (db, port):
             command = [PROGRAMS / "bare", port, db.name, self.path, self.connections, types, suffix, *files]
-            seconds, cpu_seconds = map(float, subprocess.check_output([str(word) for word in command]).split())
+            with launch([str(word) for word in command], stdout=subprocess.PIPE) as client:
+                assert client.stdout and client.stdout.readline(), "the bare client did not start"
+                before = setting.usage()
+                figures = client.stdout.readline()
+                usage = setting.usage().since(before, load.records)
+            assert client.returncode == 0, "the bare client failed"
+            seconds, cpu_seconds = map(float, figures.split())
             setting.stage.verify(db, load, with_deletes=False)
-        return {"rate": load.records / seconds, "cpu": cpu_seconds * 1e6 / load.records}
+        return {"rate": load.records / seconds, "cpu": cpu_seconds * 1e6 / load.records} | usage
 
 
 def fastest_bare(setting: Setting) -> Bare:
@@ -137,7 +147,9 @@ class Program(ABC):
             attempt = self.set_up(setting, topic, db, port)
             with Running(setting.stage.folder, attempt.command()) as running:
                 began = running.moment_of(attempt.has_started)
+                before = setting.usage()
                 ended = running.moment_of(lambda: is_complete(attempt, db, records), attempt.pause_s)
+                usage = setting.usage().since(before, records)
                 cpu_seconds, peak_mib = running.finish()
             self.check(setting, db)
         return {
@@ -145,7 +157,7 @@ class Program(ABC):
             "start": began - running.started,
             "cpu": cpu_seconds * 1e6 / records,
             "memory": peak_mib,
-        }
+        } | usage
 
 
 def is_complete(attempt: Attempt, db: Database, records: int) -> bool:

@@ -12,6 +12,8 @@ METRICS = {
     "start": "Start-up, s",
     "cpu": "CPU s per million",
     "memory": "Peak MiB",
+    "server": "Server's CPU s per million",
+    "idle": "Cores idle, %",
     "delay": "Seconds",
     "p50": "p50, ms",
     "p99": "p99, ms",

@@ -53,6 +53,9 @@ struct participant_calls {
     /* Writes the rows of those records in the range that are not bad. ERROR_BAD_RECORD if it refuses one. */
     bool (*write)(struct participant *self, const struct batch *batch, struct record_range range,
                   struct refusal *refusal, struct error *err);
+    /* A quicker way through many refusals, for a checkpoint's only participant. It writes the records from `*next` on,
+     * marks those that it refuses, and moves `*next` past them. It may stop anywhere, and at once. */
+    bool (*sift)(struct participant *self, struct batch *batch, size_t *next, struct error *err);
     /* `undo` takes back what was written since the last `save`, and the transaction goes on. */
     bool (*save)(struct participant *self, struct error *err);
     bool (*undo)(struct participant *self, struct error *err);

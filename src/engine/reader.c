@@ -177,12 +177,15 @@ static bool add_patiently(struct reader *reader, const struct record *record, st
     return true;
 }
 
-/* A round number of records fills whole statements, so a batch ends at the last one that fits. */
+/* A round number of records fills whole statements, so a batch ends at the last one that fits. A delete may
+ * be the first half of a key change, whose halves belong in one batch. */
 static bool has_no_room(const struct reader *reader) {
     size_t count = batch_record_count(reader->open);
     size_t bytes = batch_size_bytes(reader->open);
     size_t coming_bytes = count > 0 && count % ROUND_RECORDS == 0 ? bytes / (count / ROUND_RECORDS) : 0;
-    return reader->sealed_bytes + bytes + coming_bytes >= reader->size_limit;
+    size_t limit = reader->size_limit;
+    return reader->sealed_bytes + bytes + coming_bytes >= limit &&
+           (reader->sealed_bytes + bytes >= 2 * limit || !batch_ends_in_delete(reader->open));
 }
 
 static bool take_record(struct reader *reader, const struct fetch *fetch, struct error *err) {

@@ -221,7 +221,8 @@ rd_kafka_conf_t *properties_build(const struct kafka_settings *settings, enum cl
     set_defaults(conf, settings, role, instance_id);
     for (size_t i = 0; i < settings->properties.count; i++) {
         const struct text_pair *property = &settings->properties.items[i];
-        bool is_ignored = role == ROLE_FETCHER && strcmp(property->name, "message.max.bytes") == 0;
+        /* The library ties these two together, although each serves only one role. */
+        bool is_ignored = strcmp(property->name, role == ROLE_FETCHER ? "message.max.bytes" : "fetch.max.bytes") == 0;
         if (!is_ignored && !set_given(conf, property, err)) {
             rd_kafka_conf_destroy(conf);
             return NULL;

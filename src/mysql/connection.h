@@ -69,6 +69,8 @@ bool connection_query(struct connection *connection, struct rows *rows, struct e
 typedef void row_visitor(void *context, const struct slice *values);
 bool connection_stream(struct connection *connection, struct slice sql, row_visitor *visit, void *context,
                        struct error *err);
+/* The error of a statement that the server refuses with that number and text. */
+void connection_word_refusal(int code, const char *message, struct error *err);
 uint64_t connection_affected_rows(const struct connection *connection);
 unsigned connection_warning_count(const struct connection *connection);
 uint64_t connection_insert_id(const struct connection *connection);

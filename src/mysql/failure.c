@@ -138,6 +138,11 @@ static enum error_kind kind_in_context(const struct connection *connection, stru
     return kind == ERROR_BAD_RECORD && defines ? ERROR_SETUP : kind;
 }
 
+void connection_word_refusal(int code, const char *message, struct error *err) {
+    error_fill(err, ERROR_BAD_RECORD, "%s (MySQL error %d)", message, code);
+    err->code = code;
+}
+
 bool session_fail_with(struct connection *connection, struct reply reply, struct error *err) {
     const char *address = connection->host->address;
     if (connection->certificate_problem != NULL) {
@@ -151,7 +156,7 @@ bool session_fail_with(struct connection *connection, struct reply reply, struct
     if (kind == ERROR_UNKNOWN) {
         session_break(connection, reply.message, err);
     } else if (kind == ERROR_BAD_RECORD) {
-        error_fill(err, kind, "%s (MySQL error %u)", reply.message, reply.code);
+        connection_word_refusal((int)reply.code, reply.message, err);
     } else {
         error_fill(err, kind, "MySQL at %s: %s (error %u)", address, reply.message, reply.code);
         struct buffer advice = {0};

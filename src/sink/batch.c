@@ -90,6 +90,10 @@ size_t batch_row_count(const struct batch *batch) {
     return batch->row_count - batch->refused_row_count;
 }
 
+bool batch_ends_in_delete(const struct batch *batch) {
+    return batch->row_count > 0 && batch->rows[batch->row_count - 1].op == ROW_DELETE;
+}
+
 struct record batch_record(const struct batch *batch, size_t index) {
     INVARIANT(index < batch->entry_count);
     const struct entry *entry = &batch->entries[index];

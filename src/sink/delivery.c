@@ -1,6 +1,6 @@
 /* A batch is first offered whole. After a refusal it is offered in chunks, in order, sized to the gaps between
  * refusals, and a refused chunk is halved. A record is marked only when it was refused alone, with everything before it
- * written, so hints can cost time but never change the result. */
+ * written, so hints can cost time but never change the result. Where a participant can sift, that comes first. */
 #include "sink/delivery.h"
 
 #include "sink/batch_rows.h"
@@ -10,7 +10,7 @@ enum {
 };
 
 struct progress {
-    const struct delivery *delivery;
+    struct delivery *delivery;
     struct batch *batch;
     size_t next;        /* The first record not yet written. */
     size_t saved;       /* Where an undo goes back to; SIZE_MAX before the first save. */
@@ -19,7 +19,7 @@ struct progress {
     size_t last_refused;
     size_t gap_records; /* A running mean of the distance between refusals; 0 before the first. */
     bool saves_each_chunk;
-    bool is_verified;
+    bool has_sifted;
 };
 
 static bool verify_all(const struct delivery *delivery, struct error *err) {
@@ -116,32 +116,49 @@ static bool offer_chunk(struct progress *progress, struct error *err) {
         }
         note_refusal(progress, range, refusal.suspect, err->message);
         /* A changed table can refuse every record. Find that out before isolating them one by one. */
-        if (!progress->is_verified && !verify_all(delivery, err)) {
+        if (!progress->delivery->is_verified && !verify_all(delivery, err)) {
             return false;
         }
-        progress->is_verified = true;
+        progress->delivery->is_verified = true;
         return (i == 0 && refusal.is_undone) || undo_all(progress, err);
     }
     progress->next = range.end;
     return true;
 }
 
-static bool write_batch(const struct delivery *delivery, struct batch *batch, bool *must_stop, struct error *err) {
-    struct progress progress = {.delivery = delivery, .batch = batch, .saved = SIZE_MAX, .suspect = SIZE_MAX};
+static bool may_sift(const struct progress *progress) {
+    const struct delivery *delivery = progress->delivery;
+    return progress->gap_records > 0 && !progress->has_sifted && delivery->participant_count == 1 &&
+           !delivery->stop_at_refusal;
+}
+
+static bool sift(struct progress *progress, struct error *err) {
+    struct participant *participant = progress->delivery->participants[0];
+    progress->has_sifted = true;
+    return save_all(progress, err) && participant->calls->sift(participant, progress->batch, &progress->next, err);
+}
+
+static bool write_batch(struct delivery *delivery, struct batch *batch, bool *must_stop, struct error *err) {
+    struct progress progress = {.delivery = delivery,
+                                .batch = batch,
+                                .saved = SIZE_MAX,
+                                .suspect = SIZE_MAX,
+                                .gap_records = delivery->gap_records};
     size_t bad_count = batch_bad_count(batch);
     while (progress.next < batch_record_count(batch) && !*must_stop) {
         if (batch_problem(batch, progress.next) != NULL) {
             progress.next++;
-        } else if (!offer_chunk(&progress, err)) {
+        } else if (!(may_sift(&progress) ? sift : offer_chunk)(&progress, err)) {
             return false;
         }
         *must_stop = delivery->stop_at_refusal && batch_bad_count(batch) > bad_count;
     }
+    delivery->gap_records = batch_bad_count(batch) > bad_count ? progress.gap_records : 0;
     return true;
 }
 
 /* Rollups lock their rows in one order, which spares them deadlocks only if a checkpoint passes over them once. */
-static bool write_as_one_batch(const struct delivery *delivery, struct batch *const *batches, size_t count,
+static bool write_as_one_batch(struct delivery *delivery, struct batch *const *batches, size_t count,
                                bool *must_stop, struct error *err) {
     struct batch *whole = batch_create();
     for (size_t i = 0; i < count; i++) {
@@ -175,7 +192,6 @@ static bool merge_batch(struct delivery *delivery, const struct batch *batch, st
 }
 
 void delivery_start(struct delivery *delivery) {
-    delivery->written_bytes = delivery->held_bytes = 0;
     for (size_t i = 0; i < delivery->participant_count; i++) {
         delivery->participants[i]->calls->allow_merging(delivery->participants[i], delivery->merges);
     }

@@ -14,9 +14,12 @@ struct delivery {
 
     size_t written_bytes; /* The share of the batches so far that was not merged. */
     size_t held_bytes;    /* What merging has kept of the rest. */
+
+    size_t gap_records; /* Between the last batch's refusals; 0 if it had none. */
+    bool is_verified;
 };
 
-/* One transaction is a start, any number of writes, and a finish. After a failure, roll back: ERROR_STALE asks for
+/* One delivery is one transaction: a start, any number of writes, and a finish. After a failure, roll back: ERROR_STALE asks for
  * pipeline_adapt, and ERROR_BAD_RECORD for the same records again without `merges`. */
 void delivery_start(struct delivery *delivery);
 /* A record that a server refuses gets its problem in the batch, and its neighbours land; refusals from an earlier

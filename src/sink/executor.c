@@ -27,7 +27,7 @@ bool executor_undo(struct executor *executor, struct error *err) {
            connection_execute(executor->connection, err, "ROLLBACK TO SAVEPOINT lockstep_rows");
 }
 
-static bool set_savepoint(struct executor *executor, struct error *err) {
+bool executor_set_savepoint(struct executor *executor, struct error *err) {
     if (!executor->has_savepoint) {
         executor->has_savepoint = connection_execute(executor->connection, err, "SAVEPOINT lockstep_rows");
     }
@@ -106,11 +106,12 @@ bool executor_run_rows(struct executor *executor, enum executor_use use, struct 
         err->kind = ERROR_BAD_RECORD;
     }
     struct statement_result result = {0};
-    bool is_done = statement != NULL && set_savepoint(executor, err) &&
+    bool is_done = statement != NULL && executor_set_savepoint(executor, err) &&
                    (use == EXECUTOR_BULK ? statement_execute_bulk : statement_execute)(statement, cells, &result, err);
     executor->has_written |= is_done;
     executor->matched_rows = result.affected_rows;
-    is_done = is_done && judge_warnings(executor, NULL, result.warning_count, err);
+    executor->warning_count = result.warning_count;
+    is_done = is_done && (executor->is_sifting || judge_warnings(executor, NULL, result.warning_count, err));
     if (use == EXECUTOR_ONCE) {
         statement_destroy(statement);
     }
@@ -122,7 +123,7 @@ bool executor_load(struct executor *executor, const struct table *table, const u
     struct connection *connection = executor->connection;
     bool is_first = !executor->has_savepoint;
     struct load_result result = {0};
-    if (!(is_first ? set_savepoint(executor, err) : connection_execute(connection, err, "SAVEPOINT lockstep_load")) ||
+    if (!(is_first ? executor_set_savepoint(executor, err) : connection_execute(connection, err, "SAVEPOINT lockstep_load")) ||
         !load_execute(connection, table, table_columns, cells, &result, err)) {
         return false;
     }
@@ -150,7 +151,7 @@ bool executor_run_own(struct executor *executor, const struct target *target, co
                       struct error *err) {
     executor_start(executor);
     struct statement_result result = {0};
-    bool is_done = set_savepoint(executor, err) &&
+    bool is_done = executor_set_savepoint(executor, err) &&
                    statement_execute(target->statement, one_row(executor, &cells, target->cell_count), &result, err);
     if (!is_done && (err->kind == ERROR_STALE || err->code == COLUMN_WITHOUT_DEFAULT)) { /* No row's fault. */
         err->kind = ERROR_SETUP;

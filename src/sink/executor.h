@@ -21,6 +21,9 @@ struct executor {
     uint64_t matched_rows; /* By the last statement. */
     bool has_written;      /* Something may have changed since the caller cleared this. */
     bool has_savepoint;
+    bool is_sifting;        /* Inserts say IGNORE, and their warnings are only counted, */
+    unsigned warning_count; /* here. */
+    bool keeps_all_warnings;
     struct carry carry;
     size_t rows_before_load; /* To be inserted before LOAD DATA, whose failures cost more, is tried again. */
 };
@@ -35,6 +38,7 @@ void executor_release(struct executor *executor);
 
 /* The savepoint is set only once there is something to write. */
 void executor_save(struct executor *executor);
+bool executor_set_savepoint(struct executor *executor, struct error *err);
 bool executor_undo(struct executor *executor, struct error *err);
 
 /* Starts a new statement, and returns its text to append to. */

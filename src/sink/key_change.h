@@ -23,6 +23,12 @@ static inline struct row key_change_removal(const struct row *row) {
     return (struct row){.target = row->target, .cells = cells, .record = row->record, .op = ROW_DELETE};
 }
 
+/* How many cells the writing of a keyed row reads. */
+static inline size_t key_change_cell_count(const struct row *row) {
+    size_t count = row->target->cell_count;
+    return row->op == ROW_UPDATE ? 3 * count + 1 : count + row->needs_stored;
+}
+
 /* The number that a delete and its insert share, or 0. */
 uint64_t key_change_pair(const struct row *row);
 

@@ -83,6 +83,11 @@ static bool write_rows(struct participant *participant, const struct batch *batc
     return row_writer_write(as_mysql(participant)->writer, batch, range, refusal, err);
 }
 
+static bool sift(struct participant *participant, struct batch *batch, size_t *next, struct error *err) {
+    INVARIANT(as_mysql(participant)->state != TRANSACTION_NONE); /* I1 */
+    return row_writer_sift(as_mysql(participant)->writer, batch, next, err);
+}
+
 static bool save(struct participant *participant, struct error *err) {
     return row_writer_save(as_mysql(participant)->writer, err);
 }
@@ -178,6 +183,7 @@ static const struct participant_calls calls = {
     .begin = begin,
     .begin_shared = begin_shared,
     .write = write_rows,
+    .sift = sift,
     .save = save,
     .undo = undo,
     .allow_merging = allow_merging,

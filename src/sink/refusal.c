@@ -6,6 +6,10 @@
 
 #include "mysql/error_number.h"
 
+enum {
+    LONGEST_SHOWN_KEY = 48 /* Well short of where the server cuts it. */
+};
+
 /* The server shows a key as its values with dashes between. */
 static bool key_reads_as(const struct row *row, const struct unique_key *key, struct slice shown) {
     const struct target *target = row->target;
@@ -49,6 +53,54 @@ static size_t find_duplicate(struct row_list sent, struct slice shown) {
         }
     }
     return found;
+}
+
+/* Whether the server would show it just as we have it, and no other value the same way. */
+static bool is_shown_exactly(const struct column *column, const struct cell *cell) {
+    if (column->type == COLUMN_INTEGER) {
+        return cell->kind == CELL_INTEGER && strstr(column->type_text, "zerofill") == NULL;
+    }
+    bool is_exact = (column->type == COLUMN_VARCHAR || column->type == COLUMN_CHAR) && cell->kind == CELL_TEXT &&
+                    cell->length <= LONGEST_SHOWN_KEY;
+    for (size_t i = 0; is_exact && i < cell->length; i++) {
+        is_exact = cell->bytes[i] > ' ' && cell->bytes[i] <= '~' && cell->bytes[i] != '\'' && cell->bytes[i] != '\\';
+    }
+    return is_exact;
+}
+
+size_t refusal_shown_key_cell(struct row_list sent) {
+    const struct target *target = sent.rows[0]->target;
+    const struct table *table = target->table;
+    if (table->key_count != 1 || table->keys[0].column_count != 1 || table->keys[0].is_partial) {
+        return SIZE_MAX;
+    }
+    const struct column *column = &table->columns[table->keys[0].columns[0]];
+    size_t index = 0;
+    while (index < target->cell_count && target->columns[index] != column) {
+        index++;
+    }
+    bool is_exact = index < target->cell_count;
+    for (size_t i = 0; is_exact && i < sent.count; i++) {
+        is_exact = is_shown_exactly(column, &sent.rows[i]->cells[index]);
+    }
+    return is_exact ? index : SIZE_MAX;
+}
+
+size_t refusal_find_last_duplicate(struct row_list sent, size_t key_cell, const char *message) {
+    struct slice opening = SLICE("Duplicate entry '");
+    if (!slice_starts_with(slice_of(message), opening)) {
+        return SIZE_MAX;
+    }
+    struct slice shown = slice_from(slice_of(message), opening.length);
+    int64_t number = strtoll(shown.bytes, NULL, 10);
+    for (size_t i = sent.count; i-- > 0;) {
+        const struct row *row = sent.rows[i];
+        const struct cell *cell = &row->cells[key_cell];
+        if ((cell_has_bytes(cell) || cell->integer == number) && key_reads_as(row, row->target->table->keys, shown)) {
+            return i;
+        }
+    }
+    return SIZE_MAX;
 }
 
 size_t refusal_find_row(struct row_list sent, const struct error *err) {

@@ -15,6 +15,11 @@ enum {
 /* A guess at the refused one of a statement's rows, or SIZE_MAX. A record's own text can mislead it. */
 size_t refusal_find_row(struct row_list sent, const struct error *err);
 
+/* The cell of the table's only unique key, if a "Duplicate entry" message would tell these rows' keys apart beyond
+ * doubt; or SIZE_MAX. With it, the second call finds the last row that has the key of a message, or SIZE_MAX. */
+size_t refusal_shown_key_cell(struct row_list sent);
+size_t refusal_find_last_duplicate(struct row_list sent, size_t key_cell, const char *message);
+
 /* The key's one column, if MySQL numbers it for this insert; or NULL. Once it has run out of values, every such row is
  * a duplicate of the row that has the last. */
 const struct column *refusal_numbered_key(const struct row *row);

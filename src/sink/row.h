@@ -40,10 +40,6 @@ static inline const struct cell *row_old_cells(const struct row *row) {
     return row->cells + row->target->cell_count;
 }
 
-static inline size_t row_cell_count(const struct row *row) {
-    return row->target->cell_count * (row->op == ROW_UPDATE ? 2 : 1);
-}
-
 /* Whether an upsert, patch or update sets that column of a stored row: to its cell, or else to the default. */
 static inline bool row_assigns(const struct row *row, size_t index) {
     const struct column_role *role = &row->target->roles[index];

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "sink/key_change.h"
 #include "sink/row_key.h"
 #include "sink/row_plan.h"
 
@@ -21,7 +22,7 @@ struct piled_row {
 };
 
 static size_t copy_bytes(const struct row *row) {
-    size_t count = row_cell_count(row);
+    size_t count = key_change_cell_count(row);
     size_t bytes = count * sizeof(struct cell);
     for (size_t i = 0; i < count; i++) {
         bytes += cell_has_bytes(&row->cells[i]) ? row->cells[i].length : 0;
@@ -30,7 +31,7 @@ static size_t copy_bytes(const struct row *row) {
 }
 
 static void copy_into(struct piled_row *copy, const struct row *row) {
-    size_t count = row_cell_count(row);
+    size_t count = key_change_cell_count(row);
     char *out = (char *)(copy->cells + count);
     for (size_t i = 0; i < count; i++) {
         const struct cell *cell = &row->cells[i];

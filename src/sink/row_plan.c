@@ -52,6 +52,7 @@ struct row_freedom row_plan_freedom(const struct target *target) {
         const struct column *column = target->columns[i];
         freedom.may_reorder &= !column->is_auto_increment || target->roles[i].is_key;
         /* ON UPDATE without a like default tells an inserted row from an updated one. */
+        freedom.may_merge &= column->type != COLUMN_UUID || target->roles[i].is_key; /* MariaDB refuses some. */
         freedom.may_merge &= is_fully_checked(column) && (!column->updates_itself || column->default_is_computed);
     }
     return freedom;

@@ -68,12 +68,22 @@ static bool send_front(struct executor *executor, struct row_list *list, bool is
     return row_sender_update(executor, row, err);
 }
 
+/* Whether one statement sends it with its like, so that a failure leaves nothing of them. */
+static bool fails_whole(const struct row *row) {
+    return row->op != ROW_UPDATE && row->op != ROW_STATEMENT && !row->needs_stored;
+}
+
 bool row_sender_send(struct executor *executor, struct row_list list, bool is_final, size_t *suspect,
                      struct error *err) {
-    for (size_t done = 0; done < list.count;) {
-        struct row_list front = {list.rows + done, is_final ? 1 : list.count - done};
-        if (send_front(executor, &front, is_final, err)) {
+    for (size_t done = 0, alone_until = 0; done < list.count;) {
+        bool is_alone = is_final && (done < alone_until || done + 1 == list.count || !fails_whole(list.rows[done]));
+        struct row_list front = {list.rows + done, is_alone ? 1 : list.count - done};
+        if (send_front(executor, &front, is_alone, err)) {
             done += front.count;
+            continue;
+        }
+        if (is_final && !is_alone && err->kind == ERROR_BAD_RECORD && err->code != 0) {
+            alone_until = done + front.count;
             continue;
         }
         const struct target *target = front.rows[0]->target;

@@ -10,7 +10,7 @@ struct row_list {
     size_t count;
 };
 
-/* With `is_final`, a refusal will be held against the rows' record, so each row is sent alone and tried in every way.
+/* With `is_final`, a refusal will be held against the rows' record, so refused rows are sent again alone, in every way.
  * After ERROR_BAD_RECORD, `*suspect` may be a guess at the record. */
 bool row_sender_send(struct executor *executor, struct row_list list, bool is_final, size_t *suspect,
                      struct error *err);

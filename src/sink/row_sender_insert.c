@@ -106,7 +106,7 @@ static void append_tuple(const struct insert *insert, const struct row *row) {
 
 static void append_values(const struct insert *insert) {
     struct buffer *sql = &insert->executor->sql;
-    sql_append(sql, "INSERT INTO %r (", insert->target->table->quoted);
+    sql_append(sql, "INSERT%r INTO %r (", insert->executor->is_sifting ? " IGNORE" : "", insert->target->table->quoted);
     for (size_t i = 0; i < insert->column_count; i++) {
         sql_append(sql, i > 0 ? ", %n" : "%n", insert->target->columns[insert->columns[i]]->name);
     }
@@ -186,7 +186,7 @@ static void append_assignment(const struct insert *insert, size_t index, bool is
         buffer_append_text(sql, ", TRUE)");
     }
     buffer_append_text(sql, is_conditional ? ", " : "");
-    (insert->list.rows[0]->op == ROW_INSERT ? append_stored : append_incoming)(insert, index);
+    (row_is_put(insert->list.rows[0]) ? append_incoming : append_stored)(insert, index);
     if (is_conditional) {
         buffer_append_text(sql, ", ");
         append_stored(insert, index);
@@ -206,6 +206,15 @@ static size_t first_assigned(const struct insert *insert) {
     return target->key_count > 0 ? target->key[0] : 0;
 }
 
+/* MySQL gives a used-up AUTO_INCREMENT column its last value again, so a new group would join the row that has it. */
+static bool may_meet_last_number(const struct table *table) {
+    bool is_numbered = false;
+    for (size_t i = 0; i < table->column_count; i++) {
+        is_numbered |= table->columns[i].is_auto_increment;
+    }
+    return is_numbered && !table->server.is_mariadb;
+}
+
 /* Assignments see the earlier ones, so the guard comes first and the version last. */
 static void append_on_duplicate(const struct insert *insert) {
     struct buffer *sql = &insert->executor->sql;
@@ -214,6 +223,10 @@ static void append_on_duplicate(const struct insert *insert) {
     buffer_append_text(sql, insert->has_row_alias ? " AS lockstep_new" : "");
     buffer_append_text(sql, " ON DUPLICATE KEY UPDATE ");
     if (row->op == ROW_MERGE) {
+        if (may_meet_last_number(target->table)) {
+            append_assignment(insert, target->key[0], true);
+            buffer_append_text(sql, ", ");
+        }
         buffer_append_text(sql, target->rollup->assignments);
         return;
     }
@@ -258,7 +271,7 @@ bool row_sender_insert_with(struct executor *executor, struct row_list *list, st
         .given = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint32_t)),
         .columns = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint16_t)),
         /* Several MariaDB versions run triggers wrongly under bulk execution. */
-        .is_bulk = server->is_mariadb && !target->table->may_have_triggers,
+        .is_bulk = server->is_mariadb && !target->table->may_have_triggers && !executor->is_sifting,
         .has_row_alias = row_sender_has_row_alias(server),
     };
     choose_rows(&insert);

@@ -14,10 +14,11 @@
 #include "sink/row_pile.h"
 #include "sink/row_plan.h"
 #include "sink/row_sender.h"
+#include "sink/row_sifter.h"
 #include "sink/row_writer_setup.h"
 
 enum {
-    PILE_SCALE_ROWS = 200000
+    PILE_SCALE_ROWS = 150000
 };
 
 struct lane {
@@ -215,6 +216,30 @@ bool row_writer_write(struct row_writer *writer, const struct batch *batch, stru
                 return false;
             }
         }
+    }
+    return true;
+}
+
+bool row_writer_sift(struct row_writer *writer, struct batch *batch, size_t *next, struct error *err) {
+    if (writer->target_count != 1 || !row_sifter_suits(writer->targets[0])) {
+        return true;
+    }
+    sort_into_lanes(writer, batch, (struct record_range){*next, batch_record_count(batch)});
+    const struct row **rows = writer->rows;
+    size_t count = 0;
+    while (count < writer->lanes[0].count && batch_rows(batch, rows[count]->record).count == 1) {
+        count++;
+    }
+    for (size_t done = 0; done < count;) {
+        struct row_list front = {rows + done, count - done};
+        if (!row_sifter_sift(&writer->executor, &front, batch, err)) {
+            return explain_failure(writer, err);
+        }
+        if (front.count == 0) {
+            break;
+        }
+        done += front.count;
+        *next = rows[done - 1]->record + 1;
     }
     return true;
 }

@@ -14,6 +14,7 @@ struct row_writer *pipeline_row_writer(struct pipeline *pipeline, const struct c
 
 bool row_writer_write(struct row_writer *writer, const struct batch *batch, struct record_range range,
                       struct refusal *refusal, struct error *err);
+bool row_writer_sift(struct row_writer *writer, struct batch *batch, size_t *next, struct error *err);
 bool row_writer_save(struct row_writer *writer, struct error *err);
 bool row_writer_undo(struct row_writer *writer, struct error *err);
 void row_writer_allow_merging(struct row_writer *writer, bool is_allowed);

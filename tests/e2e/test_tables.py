@@ -48,7 +48,6 @@ def test_added_widened_and_dropped_columns_are_noticed(kafka, db, job, lockstep)
     ]
 
 
-@pytest.mark.slow
 def test_ddl_finishes_while_a_window_fills(kafka, db, job, lockstep):
     db.execute("CREATE TABLE t (id INT)")
     spec = job(db, window="1h", sinks=[{"table": "t"}])

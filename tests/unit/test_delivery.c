@@ -89,12 +89,26 @@ static bool place_verify(struct participant *self, struct error *err) {
     return !((struct place *)self)->is_stale || error_set(err, ERROR_STALE, "changed");
 }
 
+/* With true hints it sifts a stretch of any length. */
+static bool place_sift(struct participant *self, struct batch *batch, size_t *next, struct error *err) {
+    struct place *place = (struct place *)self;
+    size_t end = place->hints == HINTS_TRUE ? *next + below(batch_record_count(batch) - *next + 1) : *next;
+    size_t calls = place->calls;
+    for (; *next < end; ++*next) {
+        if (!place_write(self, batch, (struct record_range){*next, *next + 1}, &(struct refusal){0}, err)) {
+            batch_refuse(batch, *next, err->message);
+        }
+    }
+    place->calls = calls + 1;
+    return true;
+}
+
 static void place_allow_merging(struct participant *self, bool is_allowed) {
     (void)self;
     assert_false(is_allowed);
 }
 
-static const struct participant_calls calls = {.write = place_write,
+static const struct participant_calls calls = {.write = place_write, .sift = place_sift,
                                                .allow_merging = place_allow_merging,
                                                .save = place_save,
                                                .undo = place_undo,
