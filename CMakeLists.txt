@@ -1,6 +1,7 @@
 # Builds lockstep. Sources are found by where they are, so adding a file needs no change here:
 #
 #   src/FOLDER/**/*.c, *.cpp            a static library for each folder; src/cli/main.c is the program
+#   src/format/protobuf_shim.cpp        a module of its own: see cmake/Protobuf.cmake
 #   src/**/*.html, *.js, *.css, *.lua   embedded in a generated header: see cmake/Embed.cmake
 #   tests/, bench/                      test and benchmark programs: see cmake/Tests.cmake
 cmake_minimum_required(VERSION 3.20)
@@ -18,12 +19,13 @@ include(cmake/Embed.cmake)
 
 add_compile_definitions(_GNU_SOURCE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 include_directories(src)
+include(cmake/Protobuf.cmake)
 
 set(layers "")
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*)
 foreach(folder IN LISTS folders)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c src/${folder}/*.cpp)
-    list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+    list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c ${protobuf_shim})
     if(sources)
         add_library(lockstep_${folder} STATIC ${sources})
         target_link_libraries(lockstep_${folder} PRIVATE dependency_headers)
@@ -34,7 +36,7 @@ endforeach()
 # lockstep_program(NAME SOURCE [LIBRARY...]): a program that may call anything in src/.
 function(lockstep_program name source)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE -Wl,--start-group ${ARGN} ${layers} -Wl,--end-group dependencies)
+    target_link_libraries(${name} PRIVATE -Wl,--start-group ${ARGN} ${layers} -Wl,--end-group dependencies protobuf_host)
     set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()
 

@@ -96,7 +96,8 @@ static void bind_row(struct sender *sender, MYSQL_BIND *binds, size_t row, bool 
 
 /* MySQL's upserts lock gaps, so they can deadlock even on different keys. */
 static void execute(struct sender *sender) {
-    bool is_done = mysql_stmt_bind_param(sender->statement, sender->binds) == 0 && mysql_stmt_execute(sender->statement) == 0;
+    bool is_done =
+        mysql_stmt_bind_param(sender->statement, sender->binds) == 0 && mysql_stmt_execute(sender->statement) == 0;
     sender->is_rolled_back = !is_done && mysql_stmt_errno(sender->statement) == DEADLOCK;
     require(is_done || sender->is_rolled_back, mysql_stmt_error(sender->statement));
 }

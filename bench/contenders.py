@@ -90,12 +90,12 @@ class Running:
             self._child = launch(words, stdout=log, stderr=log, cwd=folder)
 
     def moment_of(self, condition: Callable[[], object], pause_s: float = 0.01) -> float:
-        """When the condition was first seen to hold."""
+        """When the first look began that found the condition to hold."""
         deadline = time.monotonic() + _TIMEOUT_S
         while True:
-            has_ended = self._child.poll() is not None
+            has_ended, now = self._child.poll() is not None, time.monotonic()
             if condition():
-                return time.monotonic()
+                return now
             if has_ended or time.monotonic() > deadline:
                 raise RuntimeError(f"a contender ended early or hung:\n{tail(self._log.read_text(errors='replace'))}")
             time.sleep(pause_s)

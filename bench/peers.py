@@ -3,9 +3,11 @@
 import functools
 import shutil
 import subprocess
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from confluent_kafka import Consumer, TopicPartition
 
@@ -52,31 +54,54 @@ def _write_properties(path: Path, properties: Mapping[str, object]) -> Path:
 
 
 class Peer(Program):
-    """Its start-up ends only when it writes its first row, and its progress is read from its consumer group."""
+    """Its start-up ends only when it writes its first row."""
 
-    name: str
+    name: ClassVar[str]
 
     def can_run(self, workload: Workload) -> bool:
         return not workload.is_rollup and not workload.discards
 
-    def watch(self, setting: Setting, topic: str, db: Database, group: str, command: Any) -> Attempt:
-        # It never joins the group. The admin client would do, but it crashes while the broker has no coordinator.
-        observer = Consumer(setting.stage.kafka.properties | {"group.id": group, "enable.auto.commit": False})
-        setting.stage.callback(observer.close)
-        places = [TopicPartition(topic, partition) for partition in range(setting.load.partitions)]
 
-        def has_written() -> object:
-            db.execute("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED")
-            return db.scalar("SELECT 1 FROM t LIMIT 1")
-
-        def offsets() -> dict[int, int]:
-            return {place.partition: max(place.offset, 0) for place in observer.committed(places, 120)}
-
-        return Attempt(command, has_written, offsets, pause_s=0.05)
+def _has_written(db: Database) -> object:
+    db.execute("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED")
+    return db.scalar("SELECT 1 FROM t LIMIT 1")
 
 
+def _group_offsets(setting: Setting, topic: str, group: str) -> Callable[[], dict[int, int]]:
+    # It never joins the group. The admin client would do, but it crashes while the broker has no coordinator.
+    observer = Consumer(setting.stage.kafka.properties | {"group.id": group, "enable.auto.commit": False})
+    setting.stage.callback(observer.close)
+    places = [TopicPartition(topic, partition) for partition in range(setting.load.partitions)]
+    return lambda: {place.partition: max(place.offset, 0) for place in observer.committed(places, 120)}
+
+
+class _CommittedRows:
+    """Flink tells its group of a checkpoint up to ten seconds late, so its rows are counted instead.
+
+    A count takes a while. It is made only after a commit, and once the server has been sent `first_due` rows.
+    """
+
+    def __init__(self, db: Database, first_due: int) -> None:
+        self._db, self._count, self._counted_at = db, 0, 0.0
+        self._commits, writes = self._status()
+        self._due_writes = writes + first_due
+
+    def _status(self) -> list[int]:
+        rows = self._db.query("SHOW GLOBAL STATUS WHERE variable_name IN ('Com_xa_commit', 'Handler_write')")
+        return [int(value) for _, value in sorted(rows)]
+
+    def __call__(self) -> dict[int, int]:
+        commits, writes = self._status()
+        is_news = commits != self._commits or time.monotonic() > self._counted_at + 1
+        if is_news and writes >= self._due_writes and not self._db.xa_recover():
+            self._commits, self._counted_at, self._count = commits, time.monotonic(), self._db.count("t")
+        return {0: self._count}
+
+
+@dataclass
 class Flink(Peer):
     name = "Flink"
+    until_end: bool = True  # It commits at the end of the topic, without waiting for the next checkpoint.
 
     def can_run(self, workload: Workload) -> bool:
         """Inserts only: an upsert in its next branch would wait for a row that its prepared branch holds."""
@@ -95,6 +120,7 @@ class Flink(Peer):
             "fields": ",".join(fields),
             "types": "".join("i" if is_integer(kind) else "t" for kind in fields.values()),
             "writers": _WRITERS,
+            "bounded": self.until_end,
             "checkpoints": checkpoints.as_uri(),
         }
         path = _write_properties(checkpoints.with_suffix(".properties"), properties)
@@ -105,7 +131,8 @@ class Flink(Peer):
             scratch = f"-Djava.io.tmpdir={setting.stage.folder}"
             return _java("flink", *opens, scratch, "FlinkJob", path, *(file.parent.as_uri() for file in saved[-1:]))
 
-        return self.watch(setting, topic, db, group, command)
+        rows = _CommittedRows(db, setting.load.records if self.until_end else 0)
+        return Attempt(command, lambda: _has_written(db), rows, pause_s=0.05)
 
 
 class Connect(Peer):
@@ -153,7 +180,8 @@ class Connect(Peer):
             _write_properties(folder / f"{name}.properties", connector),
         ]
         command = _java("connect", f"-Djava.io.tmpdir={folder}", "org.apache.kafka.connect.cli.ConnectStandalone")
-        return self.watch(setting, topic, db, f"connect-{name}", lambda: [*command, *files])
+        offsets = _group_offsets(setting, topic, f"connect-{name}")
+        return Attempt(lambda: [*command, *files], lambda: _has_written(db), offsets, pause_s=0.05)
 
 
 PEERS = {"flink": Flink(), "connect": Connect()}

@@ -183,7 +183,7 @@ def _small_setting(heat: Heat, divisor: int) -> Setting:
 def restart(heat: Heat) -> None:
     """From a restart after SIGKILL, with a backlog, to the first commit"""
     setting = _small_setting(heat, 5)
-    flink = [peer for peer in heat.peers if isinstance(peer, Flink)]
+    flink = [replace(peer, until_end=False) for peer in heat.peers if isinstance(peer, Flink)]
     ours = {name: replace(program, until_end=False) for name, program in _COMMITS.items()}
     programs = {**ours, **{peer.name: peer for peer in flink}}
     heat.race({name: functools.partial(timings.restart, program, setting) for name, program in programs.items()})

@@ -18,15 +18,8 @@ endif()
 pkg_search_module(LUA REQUIRED lua>=5.4 lua5.5 lua5.4)
 pkg_check_modules(OTHERS REQUIRED libmariadb>=3.4.2 simdjson>=3 yaml-0.1 libmicrohttpd libcurl libcrypto libssl>=3)
 
-# pkg-config takes minutes to walk protobuf's dependencies, so its CMake package is asked instead.
-find_package(Protobuf CONFIG QUIET)
-if(NOT TARGET protobuf::libprotobuf)
-    find_package(Protobuf MODULE REQUIRED)
-endif()
-
 add_library(dependency_headers INTERFACE)
 add_library(dependencies INTERFACE)
-target_link_libraries(dependency_headers INTERFACE protobuf::libprotobuf)
 target_link_libraries(dependencies INTERFACE dependency_headers Threads::Threads m)
 add_link_options(LINKER:--as-needed)
 foreach(found KAFKA LUA OTHERS)

@@ -1,11 +1,12 @@
 # What `cmake --install` lays out. The tree may be moved afterwards, and needs nothing from the checkout:
 #
 #   bin/lockstep
-#   lib/lockstep/         the pinned libraries and MySQL's authentication plugins; absent if the system's were used
+#   lib/lockstep/         the Protobuf module; the pinned libraries and MySQL's authentication plugins, if they were used
 #   lib/systemd/system/   lockstep@.service
 #   share/                the man page, completions, the JSON Schema, alert rules, the manual and licences
 set_target_properties(lockstep PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/lockstep;$ORIGIN/../lib/lockstep/mariadb")
 install(TARGETS lockstep DESTINATION bin)
+install(TARGETS protobuf_module DESTINATION lib/lockstep)
 install(FILES packaging/lockstep@.service DESTINATION lib/systemd/system)
 install(FILES packaging/prometheus-alerts.yaml DESTINATION share/lockstep)
 install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/lockstep)
@@ -29,5 +30,6 @@ install_reference(fish share/fish/vendor_completions.d/lockstep.fish)
 
 if(EXISTS ${LOCKSTEP_LIBRARIES}/conda-meta)
     install(CODE "execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/packaging/bundle.py\" \"$<TARGET_FILE:lockstep>\"
-        \"${LOCKSTEP_LIBRARIES}\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\" COMMAND_ERROR_IS_FATAL ANY)")
+        \"$<TARGET_FILE:protobuf_module>\" \"${LOCKSTEP_LIBRARIES}\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\"
+        COMMAND_ERROR_IS_FATAL ANY)")
 endif()

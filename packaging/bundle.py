@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""bundle.py PROGRAM LIBRARIES PREFIX: copies the pinned libraries that PROGRAM loads, and their licences, to PREFIX.
+"""bundle.py BINARY... LIBRARIES PREFIX: copies the pinned libraries that they load, and their licences, to PREFIX.
 
 The libraries find each other by relative paths, so their layout is kept. The absolute paths compiled into them
 are rewritten: a copy must not look for plugins or trusted certificates in the folder where it was built.
@@ -69,9 +69,9 @@ def copy_licences(files: set[Path], libraries: Path, folder: Path) -> None:
 
 
 def main() -> None:
-    program, libraries, prefix = (Path(argument).resolve() for argument in sys.argv[1:])
+    *binaries, libraries, prefix = (Path(argument).resolve() for argument in sys.argv[1:])
     plugins = [libraries / f"lib/mariadb/plugin/{name}.so" for name in PLUGINS]
-    files = {*plugins, *loaded_by([program, *plugins], libraries)}
+    files = {*plugins, *loaded_by([*binaries, *plugins], libraries)}
     for source in files:
         target = prefix / "lib/lockstep" / source.relative_to(libraries / "lib")
         target.parent.mkdir(parents=True, exist_ok=True)

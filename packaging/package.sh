@@ -16,7 +16,7 @@ trap 'rm -rf "$stage"' EXIT
 mkdir -p "$output"
 
 cmake --install "$build" --prefix "$stage/$name" --strip >/dev/null
-if [[ ! -d $stage/$name/lib/lockstep ]]; then
+if [[ ! -d $stage/$name/lib/lockstep/mariadb ]]; then
     echo "package: this build uses the system's libraries. Put micromamba on the PATH, then make clean package." >&2
     exit 1
 fi

@@ -2,7 +2,7 @@
 
 enum {
     LONGEST_GROWTH_MS = 1000, /* Locks are held, and a stop or a rebalance waits, for as long as a checkpoint grows. */
-    LONGEST_WAIT_MS = 50,
+    LONGEST_WAIT_MS = 100,
     LEAST_SIZE_BYTES = 256,
     PLAIN_PIECES_PER_LOST = 8
 };
@@ -40,6 +40,10 @@ void pace_note_failure(struct pace *pace, const struct intake *taken, int64_t no
         size_t half = (taken->size_bytes < pace->most_bytes ? taken->size_bytes : pace->most_bytes) / 2;
         pace->most_bytes = half > LEAST_SIZE_BYTES ? half : LEAST_SIZE_BYTES;
     }
+}
+
+void pace_keep_next_plain(struct pace *pace) {
+    pace->plain_pieces += pace->plain_pieces == 0;
 }
 
 /* Enough to get past the cause, and to keep the work that is done twice to a small share where it comes back. */

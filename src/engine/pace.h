@@ -27,6 +27,7 @@ bool pace_may_grow(const struct pace *pace, size_t piece_bytes);
 /* How long to wait for a further piece of about that size; negative if the checkpoint is to end. */
 int64_t pace_wait_ms(const struct pace *pace, const struct intake *taken, size_t piece_bytes, int64_t now_ms);
 
+void pace_keep_next_plain(struct pace *pace);
 void pace_note_commit(struct pace *pace, const struct intake *taken, int64_t now_ms);
 void pace_note_failure(struct pace *pace, const struct intake *taken, int64_t now_ms);
 /* The checkpoint met something that only a plain one can deal with, and its records are read again. */

@@ -205,6 +205,7 @@ static bool take_record(struct reader *reader, const struct fetch *fetch, struct
         log_debug("writer %d: batch sealed by size with %zu records", reader->writer, batch_record_count(reader->open));
         seal(reader, true);
         hand_over(reader, true);
+        keep_time(reader); /* A tick that passed meanwhile has nothing left to seal. */
     }
     return true;
 }

@@ -163,7 +163,7 @@ static bool checkpoint(struct worker *worker, struct error *err) {
 
 static bool finish_reading(struct worker *worker, struct error *err) {
     reader_stop(worker->reader);
-    worker->pace.plain_pieces += worker->pace.plain_pieces == 0; /* Nothing will be read again, so nothing is risked. */
+    pace_keep_next_plain(&worker->pace); /* There would be no reading again. */
     bool is_done = !worker->is_reading || checkpoint(worker, err);
     forget_reading(worker);
     return is_done;
@@ -185,6 +185,7 @@ static bool start_reading(struct worker *worker, struct error *err) {
     }
     monitor_note_owned(crew->monitor, worker->number, session_owned(session));
     size_pieces(worker);
+    pace_keep_next_plain(&worker->pace); /* The first rows show at once, and so does a fault that has come back. */
     if (!reader_start(worker->reader, session_owned(session), err)) {
         return false;
     }

@@ -46,6 +46,10 @@ static bool has_patch(const struct job *job) {
 }
 
 struct framed *framed_create(const struct job *job, enum framed_part part, struct error *err) {
+    /* A registry may hand out a Protobuf schema at any time, and a missing module must not make its records bad. */
+    if (job->kafka.schema_registry.url != NULL && protobuf_load_compiler(err) == NULL) {
+        return NULL;
+    }
     struct framed *framed = memory_allocate(1, sizeof *framed);
     framed->format = part == FRAMED_KEY ? &job->key_format : &job->format;
     framed->part = part;

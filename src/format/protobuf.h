@@ -5,6 +5,9 @@
 #include "format/framed_reader.h"
 #include "format/protobuf_shim.h"
 
+/* Loads the shim, once. NULL, with ERROR_SETUP, if it is not installed. */
+protobuf_compiler *protobuf_load_compiler(struct error *err);
+
 /* As protobuf_shim_compile, with logical types and with the files that Confluent's registry knows without a reference.
  */
 const struct protobuf_message *protobuf_parse(struct slice text, protobuf_importer *import, void *context,

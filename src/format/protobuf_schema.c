@@ -231,7 +231,8 @@ static bool describe_field(struct protobuf_field *field, bool is_debezium, struc
 const struct protobuf_message *protobuf_parse(struct slice text, protobuf_importer *import, void *context,
                                               bool is_debezium, struct arena *arena, struct error *err) {
     struct imports imports = {import, context};
-    struct protobuf_message *file = protobuf_shim_compile(text, import_or_built_in, &imports, arena, err);
+    protobuf_compiler *compile = protobuf_load_compiler(err);
+    struct protobuf_message *file = compile != NULL ? compile(text, import_or_built_in, &imports, arena, err) : NULL;
     for (struct protobuf_message *message = file; message != NULL; message = message->earlier) {
         if (message->field_count > LIMIT_FIELDS) {
             error_fill(err, ERROR_BAD_RECORD, "a message has more than %d fields", LIMIT_FIELDS);

@@ -83,8 +83,9 @@ typedef struct slice protobuf_importer(void *context, const char *name);
 
 /* The result lives in `arena` and stands for the file: its messages are `nested`, and `earlier` leads to all that they
  * use. Google's own files need no importer. Fails with ERROR_BAD_RECORD. */
-struct protobuf_message *protobuf_shim_compile(struct slice text, protobuf_importer *import, void *context,
-                                               struct arena *arena, struct error *err);
+typedef struct protobuf_message *protobuf_compiler(struct slice text, protobuf_importer *import, void *context,
+                                                   struct arena *arena, struct error *err);
+protobuf_compiler protobuf_shim_compile;
 
 #ifdef __cplusplus
 }

@@ -70,12 +70,12 @@ static const struct text_pair classic_member_defaults[] = {
 /* The prefetch is one queue for all partitions, plus one reply from each broker. A broker always sends the first batch
  * whole, so fetch.max.bytes does not limit the size of a record; receive.message.max.bytes does. */
 static const struct text_pair fetcher_defaults[] = {
-    {"queued.min.messages", "5000"},
+    {"queued.min.messages", "1500"},
     {"queued.max.messages.kbytes", "2048"},
-    {"fetch.max.bytes", "524288"},
+    {"fetch.max.bytes", "262144"},
     {"message.max.bytes", "1000"}, /* Only a producer uses it, but it may not exceed fetch.max.bytes. */
     {"receive.message.max.bytes", "268435456"},
-    {"fetch.queue.backoff.ms", "5"},
+    {"fetch.queue.backoff.ms", "2"},
     {"fetch.error.backoff.ms", "100"},
     {"fetch.wait.max.ms", "50"}, /* A new assignment waits behind the fetch in flight. */
     {"topic.metadata.refresh.interval.ms", "10000"},

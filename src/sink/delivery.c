@@ -158,8 +158,8 @@ static bool write_batch(struct delivery *delivery, struct batch *batch, bool *mu
 }
 
 /* Rollups lock their rows in one order, which spares them deadlocks only if a checkpoint passes over them once. */
-static bool write_as_one_batch(struct delivery *delivery, struct batch *const *batches, size_t count,
-                               bool *must_stop, struct error *err) {
+static bool write_as_one_batch(struct delivery *delivery, struct batch *const *batches, size_t count, bool *must_stop,
+                               struct error *err) {
     struct batch *whole = batch_create();
     for (size_t i = 0; i < count; i++) {
         batch_borrow(whole, batches[i]);

@@ -19,8 +19,8 @@ struct delivery {
     bool is_verified;
 };
 
-/* One delivery is one transaction: a start, any number of writes, and a finish. After a failure, roll back: ERROR_STALE asks for
- * pipeline_adapt, and ERROR_BAD_RECORD for the same records again without `merges`. */
+/* One delivery is one transaction: a start, any number of writes, and a finish. After a failure, roll back: ERROR_STALE
+ * asks for pipeline_adapt, and ERROR_BAD_RECORD for the same records again without `merges`. */
 void delivery_start(struct delivery *delivery);
 /* A record that a server refuses gets its problem in the batch, and its neighbours land; refusals from an earlier
  * attempt are forgotten first. The batches are not needed afterwards. Without `merges`, a rollup takes only one call.

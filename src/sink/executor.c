@@ -123,7 +123,8 @@ bool executor_load(struct executor *executor, const struct table *table, const u
     struct connection *connection = executor->connection;
     bool is_first = !executor->has_savepoint;
     struct load_result result = {0};
-    if (!(is_first ? executor_set_savepoint(executor, err) : connection_execute(connection, err, "SAVEPOINT lockstep_load")) ||
+    if (!(is_first ? executor_set_savepoint(executor, err)
+                   : connection_execute(connection, err, "SAVEPOINT lockstep_load")) ||
         !load_execute(connection, table, table_columns, cells, &result, err)) {
         return false;
     }

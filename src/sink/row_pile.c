@@ -10,6 +10,8 @@
 
 enum {
     FIRST_SLOTS = 1024,
+    ROWS_AT_ONCE = 32,
+    CACHE_LINE_BYTES = 64,
     SPARE_BYTES = 8 /* So that the next row with its key usually fits in its place. */
 };
 
@@ -104,23 +106,43 @@ static bool absorb(struct row_pile *pile, struct piled_row **slot, const struct 
     return true;
 }
 
+static void add_row(struct row_pile *pile, const struct row *row, uint64_t hash, bool is_certain) {
+    struct piled_row **slot = find_slot(pile, hash);
+    if (!is_certain) {
+        put_at(pile, pile->count++, row, hash);
+        pile->barrier = pile->count;
+    } else if (!absorb(pile, slot, row)) {
+        *slot = put_at(pile, pile->count++, row, hash);
+    }
+}
+
+/* A pile is far larger than the processor's cache, so the rows of a few keys are fetched at once. */
+static void add_few(struct row_pile *pile, const struct row *const *rows, size_t count) {
+    uint64_t hashes[ROWS_AT_ONCE];
+    bool are_certain[ROWS_AT_ONCE];
+    size_t mask = pile->slot_count - 1;
+    for (size_t i = 0; i < count; i++) {
+        are_certain[i] = row_is_put(rows[i]) || rows[i]->op == ROW_DELETE;
+        hashes[i] = are_certain[i] ? row_key_hash(rows[i], &are_certain[i]) : 0;
+        __builtin_prefetch(&pile->slots[hashes[i] & mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *held = (const char *)pile->slots[hashes[i] & mask];
+        for (size_t line = 0; held != NULL && line < 3; line++) {
+            __builtin_prefetch(held + line * CACHE_LINE_BYTES);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_row(pile, rows[i], hashes[i], are_certain[i]);
+    }
+}
+
 void row_pile_add(struct row_pile *pile, const struct row *const *rows, size_t count) {
     make_room(pile, count);
     arena_reset(&pile->scratch);
     pile->added_count += count;
-    for (size_t i = 0; i < count; i++) {
-        const struct row *row = rows[i];
-        bool is_certain = row_is_put(row) || row->op == ROW_DELETE;
-        uint64_t hash = is_certain ? row_key_hash(row, &is_certain) : 0;
-        if (!is_certain) {
-            put_at(pile, pile->count++, row, hash);
-            pile->barrier = pile->count;
-            continue;
-        }
-        struct piled_row **slot = find_slot(pile, hash);
-        if (!absorb(pile, slot, row)) {
-            *slot = put_at(pile, pile->count++, row, hash);
-        }
+    for (size_t done = 0; done < count; done += ROWS_AT_ONCE) {
+        add_few(pile, rows + done, count - done < ROWS_AT_ONCE ? count - done : ROWS_AT_ONCE);
     }
 }
 

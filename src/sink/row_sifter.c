@@ -91,7 +91,8 @@ static bool identify(struct executor *executor, struct row_list sent, struct fin
 static bool mark(struct row_list sent, const struct findings *findings, struct batch *batch, struct error *err) {
     for (size_t i = 0; i < findings->warnings.row_count; i++) {
         const struct row *row = sent.rows[findings->places[i]];
-        connection_word_refusal((int)rows_integer(&findings->warnings, i, 1), rows_text(&findings->warnings, i, 2), err);
+        connection_word_refusal((int)rows_integer(&findings->warnings, i, 1), rows_text(&findings->warnings, i, 2),
+                                err);
         refusal_excuse(row, err);
         if (err->kind != ERROR_BAD_RECORD) {
             return error_prefix(err, "writing to %s", row->target->label);

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import DEPS, ROOT, Lockstep
+from harness import DEPS, ROOT, Lockstep, free_port
 from harness.system import find_program
 
 SHIPPED = [
@@ -53,6 +53,7 @@ def run_main_job(kafka, new_db, job, tmp_path_factory):
             " department varchar(20))"
         )
         spec = job(db, sinks=[{"table": "employee_lwn"}], checkpoint={"commit": "xa"})
+        spec.update(kafka={"schema_registry": {"url": f"http://127.0.0.1:{free_port()}"}})  # It loads Protobuf.
         kafka.create_topic(spec.topic)
         with Lockstep(prefix / "bin/lockstep", cwd=traces) as installed:
             installed.run("generate", "--brokers", kafka.bootstrap, "--topic", spec.topic, "--rate", "0")
@@ -63,6 +64,7 @@ def run_main_job(kafka, new_db, job, tmp_path_factory):
         loaded = re.findall(r"calling init: (.*)", "".join(path.read_text() for path in traces.glob("trace.*")))
         assert [path for path in loaded if path.startswith((str(ROOT), str(DEPS)))] == []
         assert any(path.startswith(str(prefix)) and path.endswith("/caching_sha2_password.so") for path in loaded)
+        assert any(path.startswith(str(prefix)) and "/libprotobuf.so" in path for path in loaded)
 
     return run
 

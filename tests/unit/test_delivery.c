@@ -108,7 +108,8 @@ static void place_allow_merging(struct participant *self, bool is_allowed) {
     assert_false(is_allowed);
 }
 
-static const struct participant_calls calls = {.write = place_write, .sift = place_sift,
+static const struct participant_calls calls = {.write = place_write,
+                                               .sift = place_sift,
                                                .allow_merging = place_allow_merging,
                                                .save = place_save,
                                                .undo = place_undo,

@@ -19,6 +19,7 @@ import org.apache.flink.connector.jdbc.JdbcExactlyOnceOptions;
 import org.apache.flink.connector.jdbc.JdbcExecutionOptions;
 import org.apache.flink.connector.jdbc.core.datastream.sink.JdbcSink;
 import org.apache.flink.connector.kafka.source.KafkaSource;
+import org.apache.flink.connector.kafka.source.KafkaSourceBuilder;
 import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
@@ -90,15 +91,17 @@ public final class FlinkJob {
         if (arguments.length > 1) {
             settings.setString("execution.state-recovery.path", arguments[1]);
         }
-        KafkaSource<byte[]> source = KafkaSource.<byte[]>builder()
+        KafkaSourceBuilder<byte[]> source = KafkaSource.<byte[]>builder()
                 .setBootstrapServers(job.getProperty("brokers"))
                 .setTopics(job.getProperty("topic"))
                 .setGroupId(job.getProperty("group"))
                 .setStartingOffsets(OffsetsInitializer.earliest())
-                .setValueOnlyDeserializer(new AsBytes())
-                .build();
+                .setValueOnlyDeserializer(new AsBytes());
+        if (Boolean.parseBoolean(job.getProperty("bounded"))) {
+            source.setBounded(OffsetsInitializer.latest());
+        }
         StreamExecutionEnvironment flink = StreamExecutionEnvironment.getExecutionEnvironment(settings);
-        flink.fromSource(source, WatermarkStrategy.noWatermarks(), "kafka").sinkTo(sink(job));
+        flink.fromSource(source.build(), WatermarkStrategy.noWatermarks(), "kafka").sinkTo(sink(job));
         flink.execute("bench");
     }
 }
