@@ -3,9 +3,9 @@
  *     bare PORT DATABASE prepared|bulk|load CONNECTIONS TYPES SUFFIX FILE...
  *
  * Files hold tab-separated rows with no escapes, and are shared out among the connections. TYPES has an "i" or a "t"
- * for each column. SUFFIX follows each INSERT. It prints the seconds and CPU seconds that sending took; reading the
- * files and connecting are not counted. It uses the client library alone, so that no cost of lockstep's own is in the
- * limit. */
+ * for each column. SUFFIX follows each INSERT. It prints a line once it has read the files and connected, and then
+ * the seconds and CPU seconds that sending took. It uses the client library alone, so that no cost of lockstep's own is
+ * in the limit. */
 #include <mysql.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -15,7 +15,8 @@
 #include "base/buffer.h"
 
 enum {
-    STATEMENT_ROWS = 1024,
+    STATEMENT_ROWS = 256, /* The server takes these faster than 128 or 1,024. */
+    STATEMENT_PARAMETERS = 2048,
     BULK_ROWS = 16384,
     BULK_BYTES = 2 << 20,
     TRANSACTION_ROWS = 65536,
@@ -104,7 +105,7 @@ static void execute(struct sender *sender) {
 
 static void send_prepared(struct sender *sender, size_t first, size_t end) {
     while (first < end && !sender->is_rolled_back) {
-        size_t rows = smaller(STATEMENT_ROWS, end - first);
+        size_t rows = smaller(smaller(STATEMENT_ROWS, STATEMENT_PARAMETERS / column_count), end - first);
         prepare(sender, rows);
         for (size_t i = 0; i < rows; i++) {
             bind_row(sender, sender->binds + i * column_count, first++, false);

@@ -68,15 +68,16 @@ class Bare:
         return {"rate": load.records / seconds, "cpu": cpu_seconds * 1e6 / load.records} | usage
 
 
-def fastest_bare(setting: Setting) -> Bare:
-    """Tries every path that the server allows on 1, 2 and 4 connections, with a fifth of the records."""
+def fastest_bare(setting: Setting) -> list[Bare]:
+    """The best two of every path that the server allows on 1, 2 and 4 connections, by a trial of a tenth."""
     workload = setting.load.workload
     paths = ["prepared", *["bulk"] * (setting.server == "mariadb")]
     if setting.local_infile and not workload.on_duplicate:
         paths.append("load")
     counts = [1] if workload.is_rollup else [1, 2, 4]  # Several would wait for each other's rows, or deadlock.
-    trial = replace(setting, load=replace(setting.load, count=setting.load.count // 5))
-    return max((Bare(path, count) for path in paths for count in counts), key=lambda bare: bare.run(trial)["rate"])
+    trial = replace(setting, load=replace(setting.load, count=setting.load.count // 10))
+    candidates = (Bare(path, count) for path in paths for count in counts)
+    return sorted(candidates, key=lambda bare: -bare.run(trial)["rate"])[:2]
 
 
 class Running:

@@ -53,6 +53,10 @@ def _by_commit(setting: Setting, label: str = "") -> dict[str, Contender]:
     return {name + label: functools.partial(ours.run, setting) for name, ours in _COMMITS.items()}
 
 
+def _limits(setting: Setting, label: str = "") -> dict[str, Contender]:
+    return {f"{bare}{label}": functools.partial(bare.run, setting) for bare in fastest_bare(setting)}
+
+
 def _limit_share(heat: Heat) -> float:
     return 0.9 if heat.server == "mysql" else 0.8
 
@@ -90,29 +94,28 @@ def employee(heat: Heat) -> None:
     peers = heat.peers_for(plain)
     contenders, limits = dict(peers), {}
     for label, setting in settings.items():
-        bare = fastest_bare(setting)
-        limits[label] = f"{bare}{label}"
-        contenders |= {limits[label]: functools.partial(bare.run, setting)} | _by_commit(setting, label)
+        limits[label] = _limits(setting, label)
+        contenders |= limits[label] | _by_commit(setting, label)
     heat.race(contenders)
     for label, setting in settings.items():
+        limit = heat.best(max, limits[label], "rate")
         for name in _by_commit(setting, label):
-            heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, limits[label]), _limit_share(heat))
+            heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, limit), _limit_share(heat))
             if peers:
                 lead = heat.ratio("rate", name, heat.best(max, peers, "rate"))
                 heat.section.hold(f"{name}: rate / the faster peer's", lead, 2 if setting.local_infile else 1.5)
     for metric, what, share in (("cpu", "CPU", 1 / 10), ("memory", "peak memory", 1 / 15)) if peers else ():
-        worst = max(
-            contenders.keys() - peers.keys() - set(limits.values()), key=lambda n: heat.section.median(n, metric)
-        )
+        worst = heat.best(max, {name: run for name, run in contenders.items() if name.startswith(OURS)}, metric)
         ratio = heat.ratio(metric, worst, heat.best(min, peers, metric))
         heat.section.hold(f"{OURS} at its highest: {what} / the leaner peer's", ratio, at_most=share)
 
 
 def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
     setting = heat.setting(workload, local_infile=True)
-    bare, peers = fastest_bare(setting), heat.peers_for(setting)
-    heat.race({str(bare): functools.partial(bare.run, setting), OURS: functools.partial(Ours().run, setting)} | peers)
-    heat.section.hold(f"{OURS}: rate / the limit", heat.ratio("rate", OURS, str(bare)), at_least=share)
+    limits, peers = _limits(setting), heat.peers_for(setting)
+    heat.race(limits | {OURS: functools.partial(Ours().run, setting)} | peers)
+    limit = heat.best(max, limits, "rate")
+    heat.section.hold(f"{OURS}: rate / the limit", heat.ratio("rate", OURS, limit), at_least=share)
     if peers:
         heat.section.hold(
             f"{OURS}: rate / the faster peer's", heat.ratio("rate", OURS, heat.best(max, peers, "rate")), 1
@@ -157,6 +160,7 @@ def round_trip(heat: Heat) -> None:
 def bad_records(heat: Heat) -> None:
     """1% bad records, kept as rejects"""
     cases = {"clean": workloads.CLEAN, "broken JSON": workloads.BROKEN, "duplicate keys": workloads.DUPLICATES}
+    cases["failed checks"] = workloads.UNFIT
     runs = {f"{OURS}, {name}": functools.partial(Ours().run, heat.setting(case)) for name, case in cases.items()}
     heat.race(runs)
     clean, *others = runs

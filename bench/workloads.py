@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 Row = tuple[Any, ...]  # Its first value is its key, which chooses its partition.
-Change = tuple[str, Row]  # "c"reate, "u"pdate, "d"elete; or a bad record, "broken" or "duplicate".
+Change = tuple[str, Row]  # "c"reate, "u"pdate, "d"elete; or a bad record, "broken", "duplicate" or "unfit".
 Lines = Counter[bytes]  # A table's rows as tab-separated text, and how often each occurs.
 
 _DEPARTMENTS = ("行政部", "账务部", "市场部", "技术部", "销售部")
@@ -101,6 +101,10 @@ def _hires_with(fault: str) -> Callable[[int], Iterator[Change]]:
     return lambda count: (
         (fault, (row[0] - 1, *row[1:])) if row[0] % 100 == 0 else ("c", row) for row in _employees(count)
     )
+
+
+def _hires_and_children(count: int) -> Iterator[Change]:
+    return (("unfit", (*row[:3], 9, *row[4:])) if row[0] % 100 == 0 else ("c", row) for row in _employees(count))
 
 
 def _inserted(changes: Iterable[Change]) -> Lines:
@@ -198,6 +202,7 @@ DISCARD = Workload(outcome=lambda _: Counter(), discards=True)
 CLEAN = Workload(keys="PRIMARY KEY (id)", divisor=2, job={"on_bad_record": "reject"})
 BROKEN = replace(CLEAN, changes=_hires_with("broken"))
 DUPLICATES = replace(CLEAN, changes=_hires_with("duplicate"))
+UNFIT = replace(CLEAN, changes=_hires_and_children, keys="PRIMARY KEY (id), CHECK (age >= 18)")
 
 FORMATS = {
     name: Workload(keys="PRIMARY KEY (id)", format=name, divisor=4)

@@ -9,7 +9,8 @@
 
 enum {
     HEARTBEAT_TIMEOUT_MS = 10000,
-    NEAR_PIECE_BYTES = 1 << 20,
+    NEAR_PIECE_BYTES = 768 << 10,
+    NEAR_DISTANCE = 4,
     FIRST_CRASH_SAFE_MYSQL = 80030,
     FIRST_DURABLE_XA_MARIADB = 100500
 };
@@ -178,7 +179,8 @@ size_t session_piece_bytes(const struct session *session) {
     const struct checkpoint_settings *settings = &topology->job->checkpoint;
     size_t bytes = (size_t)settings->piece_size_bytes;
     for (int i = 0; settings->piece_size_bytes == 0 && i < topology->target_count; i++) {
-        size_t wanted = NEAR_PIECE_BYTES * connection_distance(topology->targets[i].connection);
+        size_t distance = connection_distance(topology->targets[i].connection);
+        size_t wanted = NEAR_PIECE_BYTES * (distance > NEAR_DISTANCE ? distance / NEAR_DISTANCE : 1);
         bytes = wanted > bytes ? wanted : bytes;
     }
     return bytes < (size_t)settings->max_size_bytes ? bytes : (size_t)settings->max_size_bytes;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "format/framed_schema.h"
+#include "format/protobuf.h"
 
 enum {
     ID_FRAME_BYTES = 5,

@@ -12,8 +12,8 @@
 
 enum {
     LOCK_WAIT_S = 5,
-    NEAR_US = 400,
-    FAR_US = 1200,
+    NEAR_US = 200,
+    FARTHEST = 16,
     OLDEST_MYSQL = 50700,
     OLDEST_MARIADB = 100500
 };
@@ -219,7 +219,11 @@ const char *connection_address(const struct connection *connection) {
 }
 
 size_t connection_distance(const struct connection *connection) {
-    return connection->round_trip_us < NEAR_US ? 1 : connection->round_trip_us < FAR_US ? 2 : 4;
+    size_t distance = 1;
+    while (distance < FARTHEST && connection->round_trip_us >= (int64_t)distance * NEAR_US) {
+        distance *= 2;
+    }
+    return distance;
 }
 
 bool connection_is_encrypted(const struct connection *connection) {

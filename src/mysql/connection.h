@@ -52,7 +52,8 @@ const struct server_facts *connection_server(const struct connection *connection
 /* The grant tables' name for this login, quoted for a GRANT statement: 'etl'@'%'. */
 const char *connection_account(const struct connection *connection);
 const char *connection_address(const struct connection *connection); /* Of the host that it reached. */
-/* 1, 2 or 4: how many times larger requests should be, so that the server seldom waits for a round trip. */
+/* 1 for a round trip below 0.2 ms, doubling with it up to 16. Requests grow with it, so that the server seldom waits.
+ */
 size_t connection_distance(const struct connection *connection);
 bool connection_is_encrypted(const struct connection *connection);
 bool connection_is_broken(const struct connection *connection);

@@ -6,7 +6,8 @@
 #include "sink/row_sender.h"
 
 enum {
-    NEAR_STATEMENT_ROWS = 1024,
+    NEAR_PARAMETERS = 2048, /* A longer statement no longer fits the cache of the server's processor. */
+    FEWEST_BEST_ROWS = 32,
     MOST_BULK_ROWS = 16384,
     FIRST_VERSION_WITH_ROW_ALIAS = 80019
 };
@@ -48,11 +49,16 @@ static bool may_share_statement(const struct row *first, const struct row *row) 
            (!first->target->has_other_keys || has_key(first) == has_key(row));
 }
 
+static size_t best_rows(const struct insert *insert) {
+    size_t width = insert->target->cell_count > 0 ? insert->target->cell_count : 1;
+    size_t rows = NEAR_PARAMETERS * connection_distance(insert->executor->connection) / width;
+    rows = row_sender_statement_rows(rows > FEWEST_BEST_ROWS ? rows : FEWEST_BEST_ROWS);
+    return rows < STATEMENT_MOST_PARAMETERS / width ? rows : STATEMENT_MOST_PARAMETERS / width;
+}
+
 static void choose_rows(struct insert *insert) {
     const struct target *target = insert->target;
-    size_t most_rows = STATEMENT_MOST_PARAMETERS / (target->cell_count > 0 ? target->cell_count : 1);
-    size_t best_rows = NEAR_STATEMENT_ROWS * connection_distance(insert->executor->connection);
-    most_rows = insert->is_bulk ? MOST_BULK_ROWS : most_rows < best_rows ? most_rows : best_rows;
+    size_t most_rows = insert->is_bulk ? MOST_BULK_ROWS : best_rows(insert);
     size_t most_bytes = row_sender_statement_bytes(insert->executor);
     memset(insert->given, 0, target->cell_count * sizeof *insert->given);
     size_t count = 0;

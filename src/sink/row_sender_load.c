@@ -4,15 +4,23 @@
 #include "sink/row_sender.h"
 
 enum {
-    FEWEST_LOADED_ROWS = 512,
+    FEWEST_LOADED_CELLS = 3072,
+    FEWEST_LOADED_ROWS = 32,
+    ALWAYS_ENOUGH_ROWS = 512,
     PAUSE_FACTOR = 16
 };
+
+/* That pay for a load's further round trips. */
+static size_t fewest_rows(const struct target *target) {
+    size_t rows = FEWEST_LOADED_CELLS / (target->cell_count > 0 ? target->cell_count : 1);
+    return rows < FEWEST_LOADED_ROWS ? FEWEST_LOADED_ROWS : rows < ALWAYS_ENOUGH_ROWS ? rows : ALWAYS_ENOUGH_ROWS;
+}
 
 static bool is_worth_trying(const struct executor *executor, const struct row_list *list) {
     const struct target *target = list->rows[0]->target;
     const struct server_facts *server = connection_server(executor->connection);
     /* A load would pass over a trigger's errors, perhaps without a warning. */
-    return server->local_infile && !server->is_mariadb && list->count >= FEWEST_LOADED_ROWS &&
+    return server->local_infile && !server->is_mariadb && list->count >= fewest_rows(target) &&
            executor->rows_before_load == 0 && !target->table->may_have_triggers && target->constants.columns == NULL &&
            target->settings->on_duplicate == DUPLICATE_ERROR;
 }
@@ -40,7 +48,7 @@ static const struct cell *fit_row(struct arena *arena, const struct row *row, co
 /* Sends the columns that the first rows have. Returns how many, or 0 if a load cannot fill them. */
 static size_t choose_columns(const struct row_list *list, bool *is_sent, uint16_t *cells, uint16_t *columns) {
     const struct target *target = list->rows[0]->target;
-    for (size_t row = 0; row < FEWEST_LOADED_ROWS; row++) {
+    for (size_t row = 0, end = fewest_rows(target); row < end; row++) {
         if (list->rows[row]->target != target || list->rows[row]->op != ROW_INSERT) {
             return 0;
         }
@@ -86,13 +94,13 @@ bool row_sender_load(struct executor *executor, struct row_list *list, bool *is_
         count++;
     }
     struct cell_rows load = {rows, count, cells, column_count};
-    if (count >= FEWEST_LOADED_ROWS && !executor_load(executor, target->table, columns, load, is_loaded, err)) {
+    if (count >= fewest_rows(target) && !executor_load(executor, target->table, columns, load, is_loaded, err)) {
         return false;
     }
     if (*is_loaded) {
         list->count = count;
     } else {
-        executor->rows_before_load = count >= FEWEST_LOADED_ROWS ? count * PAUSE_FACTOR : FEWEST_LOADED_ROWS;
+        executor->rows_before_load = count >= fewest_rows(target) ? count * PAUSE_FACTOR : fewest_rows(target);
     }
     return true;
 }
