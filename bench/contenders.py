@@ -32,7 +32,7 @@ class Setting:
     round_trip_ms: float = 0
 
     def usage(self) -> Usage:
-        return Usage.now(self.stage.server(self.server).pid)
+        return Usage.now(self.stage.server(self.server).pid, self.stage.cluster.brokers[0].pid)
 
     @contextlib.contextmanager
     def table(self) -> Iterator[tuple[Database, int]]:

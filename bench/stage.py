@@ -67,8 +67,12 @@ class Stage(contextlib.ExitStack):
         self._files: dict[object, list[Path]] = {}
 
     @functools.cached_property
+    def cluster(self) -> KafkaCluster:
+        return self.enter_context(KafkaCluster(small=False))
+
+    @functools.cached_property
     def kafka(self) -> Kafka:
-        return Kafka(self.enter_context(KafkaCluster(small=False)).bootstrap)
+        return Kafka(self.cluster.bootstrap)
 
     def server(self, name: str) -> SqlServer:
         if name not in self._servers:

@@ -7,22 +7,28 @@ from pathlib import Path
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
+def _ticks_of(pid: int) -> int:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
 @dataclass(frozen=True)
 class Usage:
-    """Clock ticks so far: of one process, and of all cores."""
+    """Clock ticks so far: of the server, of the broker, and of all cores."""
 
     server: int
+    broker: int
     idle: int
     total: int
 
     @staticmethod
-    def now(server_pid: int) -> "Usage":
-        own = Path(f"/proc/{server_pid}/stat").read_text().rpartition(")")[2].split()
+    def now(server_pid: int, broker_pid: int) -> "Usage":
         machine = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
-        return Usage(int(own[11]) + int(own[12]), machine[3] + machine[4], sum(machine))
+        return Usage(_ticks_of(server_pid), _ticks_of(broker_pid), machine[3] + machine[4], sum(machine))
 
     def since(self, earlier: "Usage", records: int) -> dict[str, float]:
         return {
             "server": (self.server - earlier.server) / _TICKS_PER_SECOND * 1e6 / records,
+            "broker": (self.broker - earlier.broker) / _TICKS_PER_SECOND * 1e6 / records,
             "idle": 100 * (self.idle - earlier.idle) / max(self.total - earlier.total, 1),
         }

@@ -57,6 +57,11 @@ void rules_job(struct reader *reader, const struct node *node, void *target) {
         reader_report_key(reader, node, "name", "expected one line of UTF-8, of at most 128 characters");
     }
     job->kafka.group = job->kafka.group != NULL ? job->kafka.group : job->name;
+    for (size_t i = 0; i < job->sink_count; i++) {
+        const struct sink_settings *sink = &job->sinks[i];
+        job->kafka.reads_fast |= sink->rollup != NULL || sink->mode == MODE_UPSERT || sink->mode == MODE_PATCH ||
+                                 format_is_change_stream(job->format.type);
+    }
     job->window_ms = job->window_ms != 0 ? job->window_ms : job->checkpoint.interval_ms;
 }
 

@@ -75,10 +75,16 @@ static const struct text_pair fetcher_defaults[] = {
     {"fetch.max.bytes", "262144"},
     {"message.max.bytes", "1000"}, /* Only a producer uses it, but it may not exceed fetch.max.bytes. */
     {"receive.message.max.bytes", "268435456"},
-    {"fetch.queue.backoff.ms", "2"},
+    {"fetch.queue.backoff.ms", "5"},
     {"fetch.error.backoff.ms", "100"},
     {"fetch.wait.max.ms", "50"}, /* A new assignment waits behind the fetch in flight. */
     {"topic.metadata.refresh.interval.ms", "10000"},
+};
+
+static const struct text_pair fast_fetcher_defaults[] = {
+    {"queued.min.messages", "5000"},
+    {"fetch.max.bytes", "524288"},
+    {"fetch.queue.backoff.ms", "2"},
 };
 
 static const struct text_pair producer_defaults[] = {
@@ -140,6 +146,7 @@ static void set_defaults(rd_kafka_conf_t *conf, const struct kafka_settings *set
         break;
     case ROLE_FETCHER:
         set_all(conf, fetcher_defaults, COUNT_OF(fetcher_defaults));
+        set_all(conf, fast_fetcher_defaults, settings->reads_fast ? COUNT_OF(fast_fetcher_defaults) : 0);
         break;
     case ROLE_PRODUCER:
         set_all(conf, producer_defaults, COUNT_OF(producer_defaults));

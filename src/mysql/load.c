@@ -62,19 +62,40 @@ bool load_supports(const struct column *column) {
 }
 
 static char *put_digits(char *out, uint64_t number) {
-    char digits[LONGEST_NUMBER_BYTES];
-    char *first = digits + sizeof digits;
-    do {
-        *--first = (char)('0' + number % 10);
-        number /= 10;
-    } while (number > 0);
-    return mempcpy(out, first, (size_t)(digits + sizeof digits - first));
+    char *end = out + 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10) {
+        end++;
+    }
+    for (char *at = end; at > out; number /= 10) {
+        *--at = (char)('0' + number % 10);
+    }
+    return end;
+}
+
+static bool has_byte_below(uint64_t word, uint8_t bound) {
+    const uint64_t ones = UINT64_MAX / 255;
+    return ((word - ones * bound) & ~word & ones * 0x80) != 0;
+}
+
+/* Copies eight bytes at a time, up to the first eight that may need an escape. Returns how many it copied. */
+static size_t put_plain(char *out, const struct cell *cell) {
+    size_t done = 0;
+    for (uint64_t word = 0; done + sizeof word <= cell->length; done += sizeof word) {
+        memcpy(&word, cell->bytes + done, sizeof word);
+        if (has_byte_below(word, '\n' + 1) || has_byte_below(word ^ (UINT64_MAX / 255 * '\\'), 1)) {
+            break;
+        }
+        memcpy(out + done, &word, sizeof word);
+    }
+    return done;
 }
 
 static char *put_escaped(char *out, const struct cell *cell) {
     static const char escapes[256] = {['\0'] = '0', ['\t'] = 't', ['\n'] = 'n', ['\\'] = '\\'};
     const char *bytes = cell->bytes;
-    for (size_t i = 0, length = cell->length; i < length; i++) {
+    size_t plain = put_plain(out, cell);
+    out += plain;
+    for (size_t i = plain, length = cell->length; i < length; i++) {
         char byte = bytes[i];
         char escape = escapes[(unsigned char)byte];
         if (escape != 0) {

@@ -24,6 +24,7 @@ struct executor {
     bool is_sifting;        /* Inserts say IGNORE, and their warnings are only counted, */
     unsigned warning_count; /* here. */
     bool keeps_all_warnings;
+    size_t sifts_to_pass; /* After one that had to be undone. */
     struct carry carry;
     size_t rows_before_load; /* To be inserted before LOAD DATA, whose failures cost more, is tried again. */
 };

@@ -7,6 +7,7 @@
 
 enum {
     MOST_ROWS = 1024, /* As many warnings as MySQL keeps. */
+    PAUSE_TURNS = 64,
     FIRST_MARIADB_WITH_ROW_NUMBERS = 100700,
     NO_PARENT_ROW = 1452,
     FAILED_CHECK_IN_MARIADB = 4025
@@ -117,7 +118,10 @@ static bool insert_ignoring(struct executor *executor, struct row_list *list, st
 bool row_sifter_sift(struct executor *executor, struct row_list *list, struct batch *batch, struct error *err) {
     struct connection *connection = executor->connection;
     list->count = list->count < MOST_ROWS ? list->count : MOST_ROWS;
-    if (!numbers_its_warnings(connection_server(connection)) && refusal_shown_key_cell(*list) == SIZE_MAX) {
+    bool is_pausing = executor->sifts_to_pass > 0;
+    executor->sifts_to_pass -= is_pausing;
+    if (is_pausing ||
+        (!numbers_its_warnings(connection_server(connection)) && refusal_shown_key_cell(*list) == SIZE_MAX)) {
         list->count = 0;
         return true;
     }
@@ -132,6 +136,7 @@ bool row_sifter_sift(struct executor *executor, struct row_list *list, struct ba
         is_done = mark(*list, &findings, batch, err);
     } else if (is_done) {
         list->count = 0;
+        executor->sifts_to_pass = PAUSE_TURNS;
         is_done = connection_execute(connection, err, "ROLLBACK TO SAVEPOINT lockstep_sift");
     }
     rows_release(&findings.warnings);

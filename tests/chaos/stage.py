@@ -114,6 +114,7 @@ class Round(contextlib.ExitStack):
             "reconnect.backoff.max.ms": 500,
         }
         checkpoint = {"commit": scenario.mode, "interval": "250ms", "timeout": f"{CHECKPOINT_TIMEOUT}s", "retain": 100}
+        checkpoint["piece_size"] = "64KiB"  # So that the backlog after a fault makes checkpoints grow.
         self.job = write_job(folder, stage.brokers, urls[0], sinks=sinks, checkpoint=checkpoint)
         self.job.update(kafka={"properties": properties}, mysql={"writers": "${WRITERS}"})
         self.kafka.create_topic(self.job.topic, PARTITIONS)

@@ -39,7 +39,10 @@ def seeded_rows(count):
 
 
 @pytest.mark.core
-def test_a_rollup_equals_group_by_over_the_raw_rows(kafka, db, job, lockstep):
+@pytest.mark.parametrize(
+    "cut", [{"window": "1ms"}, {"checkpoint": {"piece_size": "32KiB"}}], ids=["in windows", "in pieces"]
+)
+def test_a_rollup_equals_group_by_over_the_raw_rows(kafka, db, job, lockstep, cut):
     db.execute("CREATE TABLE raw (at BIGINT, g VARCHAR(9), v DECIMAL(25,3), word VARCHAR(9))")
     group = "g VARCHAR(9) NOT NULL DEFAULT '?'"
     db.execute(f"CREATE TABLE tumbling (w BIGINT, {group}, {ALL_COLUMNS}, PRIMARY KEY (w, g))")
@@ -52,7 +55,7 @@ def test_a_rollup_equals_group_by_over_the_raw_rows(kafka, db, job, lockstep):
         {"table": "hopping", "rollup": common | {"every": "50s", "slide": "20s", "into": "w"}},
         {"table": "running", "rollup": common},
     ]
-    spec = job(db, mysql={"writers": 3}, window="1ms", sinks=sinks)
+    spec = job(db, mysql={"writers": 3}, sinks=sinks, **cut)
     kafka.create_topic(spec.topic, partitions=3)
     kafka.produce(spec.topic, seeded_rows(3000))
     lockstep.run("run", spec, "--until-end")

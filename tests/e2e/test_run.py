@@ -59,7 +59,7 @@ def test_200000_records_survive_20_random_kills(kafka, db, job, lockstep, commit
     chance = random.Random(seed)
     db.execute(employees.SCHEMA)
     spec = job(db, sinks=[{"table": "employee_lwn"}], checkpoint={"commit": commit, "max_size": "128KiB"})
-    spec.update(log={"level": "debug"})
+    spec.update(checkpoint={"piece_size": "32KiB"}, log={"level": "debug"})
     kafka.create_topic(spec.topic, 4)
     generate(lockstep, kafka, spec.topic, 200_000)
 
@@ -74,7 +74,7 @@ def test_200000_records_survive_20_random_kills(kafka, db, job, lockstep, commit
         worker.kill()
     assert 0 < db.count("employee_lwn") < 200_000, "every kill must strike while there is work"
 
-    spec.update(checkpoint={"max_size": None}, log=None)
+    spec.update(checkpoint={"max_size": None, "piece_size": None}, log=None)
     lockstep.run("run", spec, "--until-end")
     assert db.query(employees.SELECT_ALL) == list(employees.expected_rows(200_000))
     assert db.xa_recover() == []

@@ -155,7 +155,7 @@ def compare_with_model(kafka, db, job, lockstep, scenarios, make_records, extra=
     def rows(database, table):
         return sorted(db.query(f"SELECT {contents[table]} FROM {database}.{table}"), key=repr)
 
-    for label, checkpoint in [("large", {}), ("small", {"max_size": "16KiB"})]:
+    for label, checkpoint in [("large", {}), ("small", {"max_size": "16KiB"}), ("pieces", {"piece_size": "8KiB"})]:
         database = f"{db.name}_{label}"
         create_tables(db, database, scenarios, extra)
         spec = job(db.url_for(database=database), sinks=sinks, on_bad_record="reject", **settings)
@@ -174,6 +174,13 @@ def compare_with_model(kafka, db, job, lockstep, scenarios, make_records, extra=
 
 def test_keys_versions_and_constraints(kafka, db, job, lockstep):
     compare_with_model(kafka, db, job, lockstep, APART + ENTANGLED, plain_records)
+
+
+def test_rows_merged_over_many_pieces(kafka, db, job, lockstep):
+    """With no refusal by the server, nothing makes the job fall back to a piece at a time."""
+    unrefused = [scenario for scenario in APART if scenario.sinks[0].table.endswith(("upserts", "patches", "keys"))]
+    unrefused += [scenario for scenario in APART if scenario.sinks[0].table in ("versions", "soft", "inserts")]
+    compare_with_model(kafka, db, job, lockstep, unrefused, plain_records)
 
 
 def test_triggers_see_every_record_in_order(kafka, db, job, lockstep):

@@ -239,13 +239,13 @@ def test_load_data_is_used_only_where_it_is_exact(kafka, private, job, lockstep)
     server = private(MySQL())
     db = server.database()
     db.execute("SET GLOBAL local_infile = ON")
-    db.execute("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9), n INT, CHECK (n <> 13))")
+    db.execute("CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(12), n INT, CHECK (n <> 13))")
     db.execute("CREATE TABLE witness (id INT)")
     spec = job(db, sinks=[{"table": "witness"}, {"table": "t"}], on_bad_record="reject", window="1h")
-    texts = ["", "\\N", "NULL", "a\tb\n\\", "茶🍵\0\r", None]
+    texts = ["", "\\N", "NULL", "a\tb\n\\", "茶🍵\0\r", None, "12345678\\\t", "1234567\\", "\n2345678", "123\t5678"]
 
     def land(first, refused):
-        rows = [(i, texts[i % 6], 1 if i % 2 else None) for i in range(first, first + 2000)]
+        rows = [(i, texts[i % len(texts)], 1 if i % 2 else None) for i in range(first, first + 2000)]
         records = [{"id": i, "s": s} | ({"n": n} if n else {}) for i, s, n in rows]
         kafka.produce(spec.topic, records[:1000] + refused + records[1000:])
         lockstep.run("run", spec, "--until-end")
@@ -373,12 +373,13 @@ def test_a_used_up_auto_increment_makes_no_record_bad(kafka, mysql_db, job, lock
         {"table": "t", "mode": "upsert", "key": ["n"]},
         {"table": "t", "on_duplicate": "ignore", "key": ["n"]},
         {"sql": "INSERT INTO t (n) VALUES (ABS(?))", "params": ["n"]},
+        {"table": "t", "rollup": {"by": ["n"], "set": {"seen": "count"}}},
     ],
-    ids=["upsert", "ignore", "statement"],
+    ids=["upsert", "ignore", "statement", "rollup"],
 )
 def test_a_used_up_auto_increment_beside_the_key_makes_no_record_bad(kafka, mysql_db, job, lockstep, sink):
-    mysql_db.execute("CREATE TABLE t (id TINYINT AUTO_INCREMENT PRIMARY KEY, n INT NOT NULL UNIQUE)")
-    mysql_db.execute("INSERT INTO t VALUES (127, 0)")
+    mysql_db.execute("CREATE TABLE t (id TINYINT AUTO_INCREMENT PRIMARY KEY, n INT NOT NULL UNIQUE, seen INT)")
+    mysql_db.execute("INSERT INTO t VALUES (127, 0, 1)")
     spec = job(mysql_db, sinks=[sink], on_bad_record="reject")
     kafka.produce(spec.topic, [{"n": 1}, {"n": 2}])
     waits_for_mending(lockstep, spec, "has run out of values", mysql_db, "ALTER TABLE t MODIFY id INT AUTO_INCREMENT")

@@ -103,11 +103,13 @@ class Database:
 
     def xa_recover(self) -> list[tuple[int, bytes, bytes]]:
         """The whole server's prepared branches, as (format id, gtrid, bqual)."""
-        branches = []
-        for format_id, gtrid_length, _, data in self.query("XA RECOVER"):
-            xid = data.encode() if isinstance(data, str) else data
-            branches.append((format_id, xid[:gtrid_length], xid[gtrid_length:]))
-        return branches
+        with self._live_connection().cursor() as cursor:
+            cursor.connection.use_unicode = False  # MySQL calls an id text, whatever its bytes.
+            try:
+                cursor.execute("XA RECOVER")
+            finally:
+                cursor.connection.use_unicode = True
+            return [(format_id, xid[:length], xid[length:]) for format_id, length, _, xid in cursor.fetchall()]
 
     def kill_connections(self) -> int:
         """Ends every connection of the program's login, and returns how many there were."""

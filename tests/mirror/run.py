@@ -120,7 +120,7 @@ def main() -> int:
             },
             mysql={"writers": 2},
             format="debezium",
-            checkpoint={"interval": "200ms"},
+            checkpoint={"interval": "200ms", "piece_size": "64KiB"},
             sinks=[{"table": "*", "create": True, "unknown_fields": "add_column", "truncates": "apply"}],
         )
         for kill in range(1, arguments.kills + 1):
