@@ -10,6 +10,7 @@ endif()
 set(protobuf_shim ${PROJECT_SOURCE_DIR}/src/format/protobuf_shim.cpp)
 add_library(protobuf_module MODULE ${protobuf_shim})
 target_link_libraries(protobuf_module PRIVATE protobuf::libprotobuf)
+target_compile_options(protobuf_module PRIVATE -ffile-prefix-map=${LOCKSTEP_LIBRARIES}=.) # It is shipped as it is.
 set_target_properties(protobuf_module PROPERTIES OUTPUT_NAME lockstep-protobuf INSTALL_RPATH "$ORIGIN")
 
 set(exports ${PROJECT_BINARY_DIR}/protobuf.exports)

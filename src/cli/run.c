@@ -70,8 +70,6 @@ static void show_progress(void *context, int64_t done, int64_t total) {
 }
 
 static void print_summary(const struct invocation *call, enum engine_result result, int64_t duration_ms) {
-    static const char *const endings[] = {
-        [ENGINE_FINISHED] = "finished", [ENGINE_STOPPED] = "stopped", [ENGINE_FAILED] = "failed"};
     static const struct {
         const char *name;
         const char *singular;
@@ -86,14 +84,14 @@ static void print_summary(const struct invocation *call, enum engine_result resu
     struct buffer out = {0};
     if (command_has_flag(call, "json")) {
         json_open_object(&out, NULL);
-        json_put_text(&out, "ending", endings[result]);
+        json_put_text(&out, "ending", engine_ending(result));
         for (size_t i = 0; i < COUNT_OF(totals); i++) {
             json_put_integer(&out, totals[i].name, (int64_t)counter_read(totals[i].counter));
         }
         json_put_real(&out, "seconds", seconds);
         json_close_object(&out);
     } else {
-        buffer_format(&out, "%s after %.1f s: ", endings[result], seconds);
+        buffer_format(&out, "%s after %.1f s: ", engine_ending(result), seconds);
         for (size_t i = 0; i < COUNT_OF(totals); i++) {
             uint64_t count = counter_read(totals[i].counter);
             buffer_format(&out, "%" PRIu64 " %s, ", count, count == 1 ? totals[i].singular : totals[i].name);

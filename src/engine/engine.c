@@ -150,11 +150,9 @@ static enum engine_result run_workers(struct engine *engine, struct error *err) 
     gate_lock(&crew->gate);
     *err = crew->failure;
     gate_unlock(&crew->gate);
-    static const char *const endings[] = {
-        [ENGINE_FINISHED] = "finished", [ENGINE_STOPPED] = "stopped", [ENGINE_FAILED] = "failed"};
     enum engine_result result = crew->has_finished && *crew->signals == 0 ? ENGINE_FINISHED : ENGINE_STOPPED;
     result = err->kind != ERROR_NONE ? ENGINE_FAILED : result;
-    group_stop(engine->group, keeper_finish(&engine->keeper, endings[result], err));
+    group_stop(engine->group, keeper_finish(&engine->keeper, engine_ending(result), err));
     return result;
 }
 

@@ -24,6 +24,11 @@ enum engine_result {
     ENGINE_NOT_STARTED
 };
 
+/* As in the summary and in lockstep_runs. */
+static inline const char *engine_ending(enum engine_result result) {
+    return result == ENGINE_FINISHED ? "finished" : result == ENGINE_STOPPED ? "stopped" : "failed";
+}
+
 /* The last two results set `err`. */
 enum engine_result engine_run(const struct job *job, const struct engine_options *options, struct error *err);
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/counter.h"
 #include "sink/delivery.h"
+#include "sink/key_change.h"
 
 enum {
     MOST_TRIES = 3,
@@ -112,7 +113,7 @@ static bool expects_more(const struct flush *flush) {
 /* Replaces `sealed` with the next piece, if one comes in time. */
 static bool grow(struct flush *flush) {
     struct sealed *sealed = flush->sealed;
-    size_t piece_bytes = session_piece_bytes(flush->session);
+    size_t piece_bytes = session_piece_bytes(flush->session, true);
     int64_t wait_ms = pace_wait_ms(flush->pace, &flush->taken, piece_bytes, clock_steady_ms());
     if (!expects_more(flush) || wait_ms < 0 || batch_size_bytes(flush->earlier_bad) > piece_bytes ||
         !reader_await_due(flush->reader, wait_ms)) {
@@ -161,24 +162,33 @@ static bool write_pieces(void *context, struct error *err) {
 }
 
 /* Drops the first bad record and all after it, and pulls the offsets back to match. */
-static void cut_at_bad_record(struct flush *flush) {
+static void cut_at_bad_record(struct flush *flush, struct error *stop) {
     struct sealed *sealed = flush->sealed;
     flush->may_grow = false;
     positions_copy(&sealed->ends, session_owned(flush->session));
     bool is_cut = false;
     for (size_t b = 0; b < sealed->batch_count; b++) {
-        size_t kept = 0;
-        for (; !is_cut && kept < batch_record_count(sealed->batches[b]); kept++) {
-            if (batch_problem(sealed->batches[b], kept) != NULL) {
-                is_cut = true;
-                break;
-            }
-            struct record record = batch_record(sealed->batches[b], kept);
+        struct batch *batch = sealed->batches[b];
+        size_t good = 0;
+        while (!is_cut && good < batch_record_count(batch) && batch_problem(batch, good) == NULL) {
+            good++;
+        }
+        bool has_bad = !is_cut && good < batch_record_count(batch);
+        size_t kept = has_bad ? key_change_start(flush->crew->job, batch, good) : good;
+        if (kept < good) {
+            error_put_after(stop,
+                            "Only the delete at offset %" PRId64
+                            " and what follows it wait with it, since the two may be one key change.",
+                            batch_record(batch, kept).offset);
+        }
+        for (size_t i = 0; i < kept; i++) {
+            struct record record = batch_record(batch, i);
             struct position *end = positions_find(&sealed->ends, record.topic, record.partition);
             end->next_offset = record.offset + 1;
             end->leader_epoch = record.leader_epoch;
         }
-        batch_truncate(sealed->batches[b], kept);
+        batch_truncate(batch, kept);
+        is_cut |= has_bad;
     }
 }
 
@@ -285,7 +295,7 @@ static enum flush_result commit(struct flush *flush, struct error *err) {
         }
         if (flush->is_refused) {
             stop = *err;
-            cut_at_bad_record(flush);
+            cut_at_bad_record(flush, &stop);
         }
     }
     *err = stop;
@@ -301,7 +311,8 @@ enum flush_result flush_sealed(const struct flusher *flusher, struct sealed *sea
                           .pace = pace,
                           .sealed = sealed,
                           .checkpoint = {.before = session_owned(flusher->session), .after = &sealed->ends},
-                          .may_grow = pace_may_grow(pace, session_piece_bytes(flusher->session))};
+                          .may_grow = session_allows_growth(flusher->session) &&
+                                      pace_may_grow(pace, session_piece_bytes(flusher->session, true))};
     if (!has_moved(&flush)) {
         return FLUSH_IDLE;
     }
@@ -315,6 +326,9 @@ enum flush_result flush_sealed(const struct flusher *flusher, struct sealed *sea
         pace_note_commit(pace, &flush.taken, clock_steady_ms());
     } else if (result == FLUSH_FAILED) {
         pace_note_failure(pace, &flush.taken, clock_steady_ms());
+        if (err->kind == ERROR_CONFLICT) {
+            pace_note_conflict(pace);
+        }
     } else if (result == FLUSH_AGAIN) {
         pace_note_setback(pace, &flush.taken);
     }

@@ -4,7 +4,8 @@ enum {
     LONGEST_GROWTH_MS = 1000, /* Locks are held, and a stop or a rebalance waits, for as long as a checkpoint grows. */
     LONGEST_WAIT_MS = 100,
     LEAST_SIZE_BYTES = 256,
-    PLAIN_PIECES_PER_LOST = 8
+    PLAIN_PIECES_PER_LOST = 4,
+    PLAIN_PIECES_AFTER_CONFLICT = 100
 };
 
 static int64_t least(int64_t one, int64_t other) {
@@ -40,6 +41,10 @@ void pace_note_failure(struct pace *pace, const struct intake *taken, int64_t no
         size_t half = (taken->size_bytes < pace->most_bytes ? taken->size_bytes : pace->most_bytes) / 2;
         pace->most_bytes = half > LEAST_SIZE_BYTES ? half : LEAST_SIZE_BYTES;
     }
+}
+
+void pace_note_conflict(struct pace *pace) {
+    pace->plain_pieces = PLAIN_PIECES_AFTER_CONFLICT;
 }
 
 void pace_keep_next_plain(struct pace *pace) {

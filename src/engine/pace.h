@@ -30,6 +30,8 @@ int64_t pace_wait_ms(const struct pace *pace, const struct intake *taken, size_t
 void pace_keep_next_plain(struct pace *pace);
 void pace_note_commit(struct pace *pace, const struct intake *taken, int64_t now_ms);
 void pace_note_failure(struct pace *pace, const struct intake *taken, int64_t now_ms);
+/* It waited too long for a lock. Writers that share rows do better with short transactions. */
+void pace_note_conflict(struct pace *pace);
 /* The checkpoint met something that only a plain one can deal with, and its records are read again. */
 void pace_note_setback(struct pace *pace, const struct intake *taken);
 

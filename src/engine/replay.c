@@ -76,7 +76,7 @@ static bool replay_page(struct replayer *replayer, struct error *err) {
     struct replay *replay = replayer->replay;
     struct session *session = replayer->session;
     batch_reset(replayer->batch);
-    int64_t page_bytes = (int64_t)session_piece_bytes(session);
+    int64_t page_bytes = (int64_t)session_piece_bytes(session, false);
     if (!rejects_read_whole(&session->topology.store, &replay->filter, page_bytes, &replayer->page, err)) {
         return false;
     }

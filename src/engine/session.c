@@ -11,6 +11,7 @@ enum {
     HEARTBEAT_TIMEOUT_MS = 10000,
     NEAR_PIECE_BYTES = 768 << 10,
     NEAR_DISTANCE = 4,
+    LONE_PIECE_BYTES = 4 << 20,
     FIRST_CRASH_SAFE_MYSQL = 80030,
     FIRST_DURABLE_XA_MARIADB = 100500
 };
@@ -174,14 +175,12 @@ bool session_heartbeat(struct session *session, struct error *err) {
     return is_alive;
 }
 
-size_t session_piece_bytes(const struct session *session) {
-    const struct topology *topology = &session->topology;
-    const struct checkpoint_settings *settings = &topology->job->checkpoint;
-    size_t bytes = (size_t)settings->piece_size_bytes;
-    for (int i = 0; settings->piece_size_bytes == 0 && i < topology->target_count; i++) {
-        size_t distance = connection_distance(topology->targets[i].connection);
-        size_t wanted = NEAR_PIECE_BYTES * (distance > NEAR_DISTANCE ? distance / NEAR_DISTANCE : 1);
-        bytes = wanted > bytes ? wanted : bytes;
+size_t session_piece_bytes(const struct session *session, bool grows) {
+    const struct checkpoint_settings *settings = &session->topology.job->checkpoint;
+    size_t bytes = settings->piece_size_bytes > 0 ? (size_t)settings->piece_size_bytes : LONE_PIECE_BYTES;
+    if (settings->piece_size_bytes == 0 && grows && session_allows_growth(session)) {
+        size_t distance = connection_distance(session->topology.targets[0].connection);
+        bytes = NEAR_PIECE_BYTES * (distance > NEAR_DISTANCE ? distance / NEAR_DISTANCE : 1);
     }
     return bytes < (size_t)settings->max_size_bytes ? bytes : (size_t)settings->max_size_bytes;
 }

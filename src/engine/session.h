@@ -47,8 +47,14 @@ bool session_checkpoint(struct session *session, const struct checkpoint *checkp
 /* Keeps idle connections open, and fails if one is lost or the term has been fenced. */
 bool session_heartbeat(struct session *session, struct error *err);
 
-/* How much a writer holds before it writes. */
-size_t session_piece_bytes(const struct session *session);
+/* Writers must lock the servers in one order, or they could deadlock where no server sees it. Pieces would go back and
+ * forth between them. */
+static inline bool session_allows_growth(const struct session *session) {
+    return session->topology.target_count == 1;
+}
+
+/* How much a writer holds before it writes: more, where one piece has to pay for a whole commit. */
+size_t session_piece_bytes(const struct session *session, bool grows);
 
 bool session_has_ended(const struct session *session);
 

@@ -125,7 +125,7 @@ static bool open_session(struct worker *worker, struct error *err) {
 }
 
 static void size_pieces(struct worker *worker) {
-    size_t bytes = session_piece_bytes(worker->session);
+    size_t bytes = session_piece_bytes(worker->session, worker->pace.plain_pieces <= 1);
     reader_set_size_limit(worker->reader, bytes < worker->pace.most_bytes ? bytes : worker->pace.most_bytes);
 }
 

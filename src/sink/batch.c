@@ -91,7 +91,14 @@ size_t batch_row_count(const struct batch *batch) {
 }
 
 bool batch_ends_in_delete(const struct batch *batch) {
-    return batch->row_count > 0 && batch->rows[batch->row_count - 1].op == ROW_DELETE;
+    struct row_span last =
+        batch->row_count > 0 ? batch_rows(batch, batch->rows[batch->row_count - 1].record) : (struct row_span){0};
+    for (size_t i = 0; i < last.count; i++) {
+        if (last.rows[i].op == ROW_DELETE) {
+            return true;
+        }
+    }
+    return false;
 }
 
 struct record batch_record(const struct batch *batch, size_t index) {
@@ -147,7 +154,7 @@ static const char *keep_topic(struct batch *batch, const char *topic) {
 }
 
 static char *put_bytes(char *out, struct slice bytes) {
-    if (bytes.length > 0) {
+    if (bytes.bytes != NULL) {
         memcpy(out, bytes.bytes, bytes.length);
     }
     return out + bytes.length;

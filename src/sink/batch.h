@@ -17,7 +17,7 @@ size_t batch_size_bytes(const struct batch *batch); /* Of the memory in use. */
 size_t batch_bad_count(const struct batch *batch);
 size_t batch_row_count(const struct batch *batch); /* Of the records that are not bad. */
 
-bool batch_ends_in_delete(const struct batch *batch);
+bool batch_ends_in_delete(const struct batch *batch); /* In any sink, for the last record that has rows. */
 
 /* Valid until the batch is reset. */
 struct record batch_record(const struct batch *batch, size_t index);

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "format/placeholder.h"
 #include "sink/batch_rows.h"
 
 enum {
@@ -33,18 +34,24 @@ static uint64_t make_pair(struct batch *batch, const struct row *removal, const 
     return all[3 * count].natural;
 }
 
-uint64_t key_change_join(struct batch *batch, const struct target *target, const struct cell *cells, uint64_t event) {
-    size_t last = batch_record_count(batch) - 1;
-    struct record insert = batch_record(batch, last);
-    size_t looked_at = 0;
-    for (size_t back = 1; back <= last && back <= MOST_RECORDS_BACK && looked_at < MOST_PARTITION_RECORDS_BACK;
-         back++) {
-        struct record earlier = batch_record(batch, last - back);
-        if (earlier.partition != insert.partition || strcmp(earlier.topic, insert.topic) != 0) {
-            continue;
+/* The last few records of the partition of record `index` that come before it, the nearest first. */
+static size_t look_back(const struct batch *batch, size_t index, size_t found[MOST_PARTITION_RECORDS_BACK]) {
+    struct record own = batch_record(batch, index);
+    size_t count = 0;
+    for (size_t back = 1; back <= index && back <= MOST_RECORDS_BACK && count < MOST_PARTITION_RECORDS_BACK; back++) {
+        struct record earlier = batch_record(batch, index - back);
+        if (earlier.partition == own.partition && strcmp(earlier.topic, own.topic) == 0) {
+            found[count++] = index - back;
         }
-        looked_at++;
-        struct row_span span = batch_rows(batch, last - back);
+    }
+    return count;
+}
+
+uint64_t key_change_join(struct batch *batch, const struct target *target, const struct cell *cells, uint64_t event) {
+    size_t earlier[MOST_PARTITION_RECORDS_BACK];
+    size_t count = look_back(batch, batch_record_count(batch) - 1, earlier);
+    for (size_t i = 0; i < count; i++) {
+        struct row_span span = batch_rows(batch, earlier[i]);
         for (const struct row *row = span.rows; span.count > 0; row++, span.count--) {
             if (row->target == target && row->op == ROW_DELETE && row->cells[target->cell_count].natural == event) {
                 return make_pair(batch, row, cells);
@@ -52,4 +59,37 @@ uint64_t key_change_join(struct batch *batch, const struct target *target, const
         }
     }
     return 0;
+}
+
+/* A record that is bad may have no rows to show it, so its bytes are searched. */
+static bool mentions_placeholder(const struct job *job, struct slice value) {
+    struct arena arena = {0};
+    struct placeholder placeholder = placeholder_create(job->format.placeholder, &arena);
+    bool is_found = false;
+    for (size_t i = 0; value.length > 0 && i <= PLACEHOLDER_SPELLINGS; i++) {
+        struct slice spelling = i < PLACEHOLDER_SPELLINGS ? placeholder.spellings[i] : placeholder.text;
+        is_found |= memmem(value.bytes, value.length, spelling.bytes, spelling.length) != NULL;
+    }
+    arena_release(&arena);
+    return is_found;
+}
+
+size_t key_change_start(const struct job *job, const struct batch *batch, size_t index) {
+    size_t earlier[MOST_PARTITION_RECORDS_BACK];
+    bool may_need_old_row =
+        job->format.type == FORMAT_DEBEZIUM && mentions_placeholder(job, batch_record(batch, index).value);
+    size_t count = may_need_old_row ? look_back(batch, index, earlier) : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (batch_record(batch, earlier[i]).value.bytes == NULL) {
+            continue; /* The tombstone. */
+        }
+        struct row_span span = batch_rows(batch, earlier[i]);
+        for (const struct row *row = span.rows; span.count > 0; row++, span.count--) {
+            if (row->op == ROW_DELETE || (row->op == ROW_UPDATE && key_change_pair(row) != 0)) {
+                return earlier[i];
+            }
+        }
+        break;
+    }
+    return index;
 }

@@ -35,4 +35,8 @@ uint64_t key_change_pair(const struct row *row);
 /* `cells` are the insert's, of the batch's last record. Returns 0 unless that event's delete is found just before. */
 uint64_t key_change_join(struct batch *batch, const struct target *target, const struct cell *cells, uint64_t event);
 
+/* The delete of which the bad record `index` may be the other half, and whose row it will need once it is mended; or
+ * `index` itself. */
+size_t key_change_start(const struct job *job, const struct batch *batch, size_t index);
+
 #endif

@@ -1,6 +1,7 @@
 #include "sink/row.h"
 
 #include "sink/batch_rows.h"
+#include "sink/key_change.h"
 
 bool cell_equal(const struct cell *left, const struct cell *right) {
     if (left->kind != right->kind) {
@@ -71,6 +72,7 @@ struct row_view row_view_at(const struct batch *batch, size_t record, size_t ind
         .columns = target->columns,
         .cells = row->cells,
         .old_cells = row->op == ROW_UPDATE ? row_old_cells(row) : NULL,
+        .removal_cells = row->op == ROW_UPDATE && target->kind == TARGET_KEYED ? key_change_removal(row).cells : NULL,
         .key = target->key,
         .key_count = target->key_count,
     };

@@ -239,6 +239,14 @@ static bool remove_old_key(struct executor *executor, const struct row *row, str
            delete_together(executor, (struct row_list){rows, 1}, err);
 }
 
+/* A row that stayed, though marked, would keep the values of its other unique keys from the new one. */
+static bool remove_for_good(struct executor *executor, const struct row *row, struct error *err) {
+    sql_append(executor_start(executor), "DELETE FROM %r WHERE ", row->target->table->quoted);
+    append_key(executor, row->target, row_old_cells(row));
+    append_version_test(executor, row->target, row->cells);
+    return executor_run(executor, EXECUTOR_OFTEN, err);
+}
+
 /* Moving the row carries its unchanged values along. If the old key is gone or newer, or the new one taken, the change
  * is a delete of the one and a patch of the other. */
 static bool move(struct executor *executor, const struct row *row, struct error *err) {
@@ -249,7 +257,8 @@ static bool move(struct executor *executor, const struct row *row, struct error 
         return false;
     }
     struct carried values = {0};
-    bool is_done = carry_read(row, row_old_cells(row), true, &values, err) && remove_old_key(executor, row, err) &&
+    bool is_done = carry_read(row, row_old_cells(row), true, &values, err) &&
+                   (row->target->has_other_keys ? remove_for_good : remove_old_key)(executor, row, err) &&
                    patch_new_key(executor, row, values.cells, err);
     free(values.cells);
     return is_done;

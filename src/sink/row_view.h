@@ -25,8 +25,9 @@ struct row_view {
     size_t cell_count;
     const struct column *const *columns; /* Where each cell goes; NULL for a parameter with no known column. */
     const struct cell *cells;
-    const struct cell *old_cells; /* NULL but for ROW_UPDATE. */
-    const uint16_t *key;          /* The cells that identify a row, where the sink goes by a key. */
+    const struct cell *old_cells;     /* NULL but for ROW_UPDATE. */
+    const struct cell *removal_cells; /* Of a key change: as for a delete of the old row. Otherwise NULL. */
+    const uint16_t *key;              /* The cells that identify a row, where the sink goes by a key. */
     size_t key_count;
 };
 

@@ -50,6 +50,14 @@ def test_max_size_ends_a_checkpoint_that_grows(kafka, mysql_db, job, lockstep):
     assert 2 * piece < max(others) <= 5 * piece
 
 
+def test_a_checkpoint_over_several_servers_does_not_grow(kafka, mysql_db, mariadb_db, job, lockstep):
+    feed = Numbers(kafka, job, lockstep, [mysql_db, mariadb_db], "xa", checkpoint=PIECES, log={"level": "debug"})
+    feed.send(1000)
+    log = feed.run().log
+    feed.assert_exact()
+    assert len(history(mysql_db)) >= log.count("sealed by size") > 5
+
+
 @pytest.mark.faults
 @COMMITS
 def test_a_crash_in_a_checkpoint_that_has_grown_loses_and_doubles_nothing(kafka, mysql_db, job, lockstep, commit):

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-from .server import Server
+from .server import Server, Startable
 from .system import DEPS, HOST, find_program, free_port, install, run_quietly
 
 _STARTED = "Kafka Server started"
@@ -46,7 +46,7 @@ class Broker(Server):
         return self.log.count(_STARTED) > self._earlier_starts
 
 
-class KafkaCluster:
+class KafkaCluster(Startable):
     """One broker or several. `with` starts them, and at the end kills them and removes their data.
 
     `listeners` adds to the plain one, by name and protocol: with {"SECURE": "SASL_SSL"}, clients connect to
@@ -147,13 +147,3 @@ class KafkaCluster:
     def close(self) -> None:
         for broker in self.brokers:
             broker.close()
-
-    def __enter__(self) -> Self:
-        try:
-            return self.start()
-        except BaseException:
-            self.close()
-            raise
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

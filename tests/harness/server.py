@@ -11,7 +11,27 @@ from typing import Self
 from .system import HOST, free_port, launch, tail, wait_until
 
 
-class Server(ABC):
+class Startable(ABC):
+    """`with` starts it, and closes it at the end, or if it fails to start."""
+
+    @abstractmethod
+    def start(self) -> Self: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Server(Startable):
     """`with` starts it, and at the end kills it and removes its folder."""
 
     def __init__(self, label: str) -> None:
@@ -91,13 +111,3 @@ class Server(ABC):
     def close(self) -> None:
         self.kill()
         shutil.rmtree(self.folder, ignore_errors=True)
-
-    def __enter__(self) -> Self:
-        try:
-            return self.start()
-        except BaseException:
-            self.close()
-            raise
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -64,6 +64,14 @@ static void a_property_replaces_our_default_but_not_the_safeguards(void **state)
     rd_kafka_conf_destroy(conf);
 }
 
+static void a_small_fetch_does_not_trouble_the_other_roles(void **state) {
+    (void)state;
+    struct error err;
+    rd_kafka_conf_t *conf = build(ROLE_CLUSTER, "fetch.max.bytes", "65536", &err);
+    assert_property(conf, "fetch.max.bytes", "52428800");
+    rd_kafka_conf_destroy(conf);
+}
+
 static void membership_is_static_only_under_the_classic_protocol(void **state) {
     (void)state;
     struct error err;
@@ -102,6 +110,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(refused_properties_name_the_cause),
         cmocka_unit_test(a_property_replaces_our_default_but_not_the_safeguards),
+        cmocka_unit_test(a_small_fetch_does_not_trouble_the_other_roles),
         cmocka_unit_test(membership_is_static_only_under_the_classic_protocol),
         cmocka_unit_test(a_pattern_matches_whole_names_or_from_its_anchor),
     };

@@ -222,7 +222,8 @@ static void note_limits(struct audit *audit, const struct ledger *ledger) {
     }
     if (ledger->counts[VERDICT_UNJUDGED] > 0) {
         note(audit, arena_format(&audit->arena,
-                                 "%" PRId64 " rows of %s: several partitions wrote them, in an order that is not known",
+                                 "%" PRId64 " rows of %s: several partitions wrote them, in an order that is not "
+                                            "known, or a key change may have left them",
                                  ledger->counts[VERDICT_UNJUDGED], table->quoted));
     }
 }

@@ -121,6 +121,7 @@ bool ledger_expect(struct ledger *ledger, const struct sink_settings *sink, cons
     ledger->entry->source = source;
     ledger->entry->offset = offset;
     bool is_soft = sink->deletes == DELETES_SET;
+    bool may_stay = row->key_count > 0 && (is_soft || sink->deletes == DELETES_IGNORE);
     switch (row->op) {
     case ROW_INSERT:
         return add(ledger, sink, row, row->cells, ENTRY_INSERT, err);
@@ -129,7 +130,8 @@ bool ledger_expect(struct ledger *ledger, const struct sink_settings *sink, cons
     case ROW_PATCH:
         return add(ledger, sink, row, row->cells, ENTRY_PATCH, err);
     case ROW_UPDATE:
-        return add(ledger, sink, row, row->old_cells, ENTRY_DELETE, err) &&
+        return add(ledger, sink, row, row->removal_cells != NULL ? row->removal_cells : row->old_cells,
+                   may_stay ? ENTRY_LEAVE : ENTRY_DELETE, err) &&
                add(ledger, sink, row, row->cells, ENTRY_REPLACE, err);
     case ROW_DELETE:
         ledger->obstacle = is_soft && !ledger->tally.has_key ? "it has soft deletes and no key" : NULL;

@@ -132,7 +132,8 @@ static void apply_keyed(const struct tally *tally, struct row *row, const struct
     }
     expected->source = change->source;
     expected->offset = change->offset;
-    row->expected_count = change->op == ENTRY_DELETE ? 0 : 1;
+    row->expected_count = change->op == ENTRY_DELETE || change->op == ENTRY_LEAVE ? 0 : 1;
+    row->is_unordered |= change->op == ENTRY_LEAVE;
     row->was_written = true;
 }
 

@@ -14,6 +14,7 @@ enum entry_op {
     ENTRY_PATCH, /* Unknown digests keep what was expected. */
     ENTRY_MARK,  /* A patch, if the row exists. */
     ENTRY_DELETE,
+    ENTRY_LEAVE,  /* A key change that removes the row, or leaves it, by what else the table held. */
     ENTRY_STORED, /* A row of the table. These come last. */
 };
 
@@ -32,7 +33,7 @@ enum verdict {
     VERDICT_DOUBLED,
     VERDICT_DIFFERENT,
     VERDICT_EXTRA,    /* No record explains the row. */
-    VERDICT_UNJUDGED, /* It differs, but several partitions wrote it, in an order that nobody knows. */
+    VERDICT_UNJUDGED, /* It differs, but by an order of partitions, or a key change, that nobody knows. */
     VERDICT_COUNT,
 };
 
