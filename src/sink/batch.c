@@ -91,10 +91,8 @@ size_t batch_row_count(const struct batch *batch) {
 }
 
 bool batch_ends_in_delete(const struct batch *batch) {
-    struct row_span last =
-        batch->row_count > 0 ? batch_rows(batch, batch->rows[batch->row_count - 1].record) : (struct row_span){0};
-    for (size_t i = 0; i < last.count; i++) {
-        if (last.rows[i].op == ROW_DELETE) {
+    for (size_t i = batch->row_count; i-- > 0 && batch->rows[i].record == batch->rows[batch->row_count - 1].record;) {
+        if (batch->rows[i].op == ROW_DELETE) {
             return true;
         }
     }

@@ -221,10 +221,9 @@ static void note_limits(struct audit *audit, const struct ledger *ledger) {
         }
     }
     if (ledger->counts[VERDICT_UNJUDGED] > 0) {
-        note(audit, arena_format(&audit->arena,
-                                 "%" PRId64 " rows of %s: several partitions wrote them, in an order that is not "
-                                            "known, or a key change may have left them",
-                                 ledger->counts[VERDICT_UNJUDGED], table->quoted));
+        const char *why = "several partitions wrote them, in an order that is not known, or a key change left them";
+        note(audit, arena_format(&audit->arena, "%" PRId64 " rows of %s: %s", ledger->counts[VERDICT_UNJUDGED],
+                                 table->quoted, why));
     }
 }
 
