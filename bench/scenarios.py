@@ -110,15 +110,10 @@ def employee(heat: Heat) -> None:
         heat.section.hold(f"{OURS} at its highest: {what} / the leaner peer's", ratio, at_most=share)
 
 
-def one_writer(heat: Heat) -> None:
-    """Employees by the server's fastest path, on one connection and on two"""
-    setting = heat.setting(EMPLOYEE, local_infile=True)
-    bares = [Bare("load" if heat.server == "mysql" else "bulk", connections) for connections in (1, 2)]
-    limits: dict[str, Contender] = {str(bare): functools.partial(bare.run, setting) for bare in bares}
-    ours = {f"{OURS}, writers: {n}": functools.partial(Ours({"mysql": {"writers": n}}).run, setting) for n in (1, 2)}
-    heat.race(limits | ours)
-    for name in ours:
-        heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, heat.best(max, limits, "rate")))
+def own_cores(heat: Heat) -> None:
+    """Employees, with half of the cores kept for the server"""
+    with heat.stage.cores_apart(heat.server):
+        employee(replace(heat, peers=[]))
 
 
 def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
@@ -223,12 +218,13 @@ def latency(heat: Heat) -> None:
     heat.section.hold("p99 in intervals", heat.section.median(OURS, "p99") / timings.LATENCY_INTERVAL_MS, at_most=3)
 
 
-_ALL = [same_statements, memory, employee, one_writer, indexed, wide, upsert, debezium, rollup]
+_ALL = [memory, same_statements, employee, own_cores, indexed, wide, upsert, debezium, rollup]
 _ALL += [round_trip, bad_records, formats, discard, restart, replacement, latency]
 
 SCENARIOS: dict[str, Callable[[Heat], None]] = {scenario.__name__.replace("_", "-"): scenario for scenario in _ALL}
-DEFAULT = ["same-statements", "memory"]
-DEFAULT_WITH_PEERS = ["employee", "indexed", "wide", "upsert", "debezium", "restart"]
+# `memory` comes first: its long runs let the broker's JVM compile its fetch path before any rate is compared.
+DEFAULT = ["memory", "same-statements"]
+DEFAULT_WITH_PEERS = ["memory", "employee", "indexed", "wide", "upsert", "debezium", "restart"]
 
 
 def servers_for(name: str, servers: list[str]) -> list[str]:

@@ -11,6 +11,7 @@ from harness import unique_name
 from stage import PARTITIONS, Sample
 from workloads import EMPLOYEE
 
+_SETTLING_S = 2.5  # Flink shows rows before it has saved their checkpoint, and would write them again.
 _WARM_UP_MS = 1000
 LATENCY_INTERVAL_MS = 50
 
@@ -24,14 +25,15 @@ def _produce_half(setting: Setting, topic: str, half: int) -> None:
 
 
 def restart(program: Program, setting: Setting) -> Sample:
-    """Kills it after its first commit, adds a backlog, and times the new process up to its first commit."""
+    """Kills it once it has caught up, adds a backlog, and times the new process up to its first commit."""
     stage = setting.stage
     topic = stage.kafka.create_topic(partitions=PARTITIONS)
     _produce_half(setting, topic, 0)
     with setting.table() as (db, port):
         attempt = program.set_up(setting, topic, db, port)
         with Running(stage.folder, attempt.command()) as first:
-            first.moment_of(attempt.committed)
+            first.moment_of(lambda: attempt.committed() >= setting.load.count // 2)
+            time.sleep(_SETTLING_S)
         _produce_half(setting, topic, 1)
         before = attempt.committed()
         with Running(stage.folder, attempt.command()) as second:
