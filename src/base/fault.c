@@ -39,6 +39,7 @@ static void parse_rules(void) {
 void fault_point(const char *moment, const char *step) {
     char point[64];
     snprintf(point, sizeof point, "%s-%s", moment, step);
+    bool hangs = false;
     pthread_once(&parsed, parse_rules);
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; i < rule_count; i++) {
@@ -50,10 +51,16 @@ void fault_point(const char *moment, const char *step) {
             log_info("fault point %s", point);
         } else if (--rule->visits_left == 0) {
             log_warn("fault injected: %s at %s", rule->action, point);
-            raise(strcmp(rule->action, "freeze") == 0 ? SIGSTOP : SIGKILL);
+            hangs = strcmp(rule->action, "hang") == 0;
+            if (!hangs) {
+                raise(strcmp(rule->action, "freeze") == 0 ? SIGSTOP : SIGKILL);
+            }
         }
     }
     pthread_mutex_unlock(&mutex);
+    if (hangs) {
+        pause();
+    }
 }
 
 bool fault_disables(const char *safeguard) {

@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 
 void gate_init(struct gate *gate) {
     pthread_condattr_t attributes;
@@ -35,11 +34,4 @@ void gate_wait(struct gate *gate, int64_t duration_ms) {
 
 void gate_notify(struct gate *gate) {
     pthread_cond_broadcast(&gate->changed);
-}
-
-pthread_t thread_start(void *(*run)(void *), void *argument) {
-    pthread_t thread;
-    int status = pthread_create(&thread, NULL, run, argument);
-    INVARIANT(status == 0);
-    return thread;
 }

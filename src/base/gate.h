@@ -20,7 +20,4 @@ void gate_unlock(struct gate *gate);
 void gate_wait(struct gate *gate, int64_t duration_ms);
 void gate_notify(struct gate *gate);
 
-/* Ends the process if the system has no more threads to give. */
-pthread_t thread_start(void *(*run)(void *), void *argument);
-
 #endif

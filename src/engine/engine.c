@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "engine/group.h"
 #include "engine/http.h"
 #include "engine/keeper.h"
+#include "engine/watchdog.h"
 
 enum {
     TICK_MS = 50,
@@ -25,12 +27,15 @@ struct engine {
     atomic_bool is_over;
 };
 
-/* Cuts the waits of a run that is stopping and getting nowhere. A checkpoint keeps its whole timeout. */
-static void *watch_stop(void *argument) {
+/* Besides the watchdog: cuts the waits of a run that is stopping and getting nowhere. A checkpoint keeps its whole
+ * timeout. */
+static void *watch(void *argument) {
     struct engine *engine = argument;
     struct crew *crew = &engine->crew;
     int64_t busy_ms = clock_steady_ms();
+    struct watchdog watchdog = {0};
     while (!engine->is_over) {
+        watchdog_tend(&watchdog);
         bool may_wait = !crew_is_stopping(crew) || (crew->has_finished && *crew->signals == 0);
         if (may_wait || crew->checkpoints_in_flight > 0) {
             busy_ms = clock_steady_ms();
@@ -160,7 +165,7 @@ enum engine_result engine_run(const struct job *job, const struct engine_options
     struct engine engine = {.options = options, .total = -1};
     crew_init(&engine.crew, job, options->signals);
     engine.crew.until_end = options->until_end;
-    pthread_t watcher = thread_start(watch_stop, &engine);
+    pthread_t watcher = thread_start("watching", watch, &engine);
 
     enum engine_result result = ENGINE_NOT_STARTED;
     if (create_parts(&engine, err) && launch(&engine, err)) {
@@ -175,7 +180,7 @@ enum engine_result engine_run(const struct job *job, const struct engine_options
     }
     free((void *)engine.workers);
     keeper_release(&engine.keeper);
-    pthread_join(watcher, NULL);
+    thread_join(watcher);
     http_stop(engine.http);
     crew_release(&engine.crew);
     return result;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "kafka/member.h"
 
 enum {
@@ -158,14 +159,14 @@ struct group *group_start(struct crew *crew, struct worker *const *workers) {
     group->worker_count = (size_t)crew->job->writers;
     group->shares = memory_allocate(group->worker_count, sizeof *group->shares);
     group->waiter.room = &crew->room;
-    group->thread = thread_start(run, group);
+    group->thread = thread_start("group", run, group);
     return group;
 }
 
 void group_stop(struct group *group, bool leave) {
     group->must_leave = leave;
     group->must_stop = true;
-    pthread_join(group->thread, NULL);
+    thread_join(group->thread);
     for (size_t w = 0; w < group->worker_count; w++) {
         positions_release(&group->shares[w]);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "job/needs.h"
 #include "kafka/fetcher.h"
 
@@ -322,7 +323,7 @@ bool reader_start(struct reader *reader, const struct positions *from, struct er
     reader->is_discarded = false;
     reader->is_running = count > 0;
     if (reader->is_running) {
-        reader->thread = thread_start(run, reader);
+        reader->thread = thread_start("reader", run, reader);
     }
     return true;
 }
@@ -336,7 +337,7 @@ void reader_stop(struct reader *reader) {
     gate_notify(reader->gate);
     gate_unlock(reader->gate);
     fetcher_wake(reader->fetcher);
-    pthread_join(reader->thread, NULL);
+    thread_join(reader->thread);
     reader->is_running = false;
 }
 

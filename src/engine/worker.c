@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/counter.h"
+#include "base/thread.h"
 #include "engine/flush.h"
 #include "engine/partitions.h"
 
@@ -347,7 +348,7 @@ struct worker *worker_create(struct crew *crew, int number, struct error *err) {
 
 void worker_start(struct worker *worker) {
     worker->started_ms = clock_steady_ms();
-    worker->thread = thread_start(run, worker);
+    worker->thread = thread_start("writer", run, worker);
     worker->is_started = true;
 }
 
@@ -356,7 +357,7 @@ void worker_destroy(struct worker *worker) {
         return;
     }
     if (worker->is_started) {
-        pthread_join(worker->thread, NULL);
+        thread_join(worker->thread);
     }
     reader_destroy(worker->reader);
     pipeline_destroy(worker->pipeline);

@@ -1,11 +1,12 @@
 """Workers that freeze, die, or meet each other on the same rows."""
 
 import re
+import signal
 
 import pytest
 
 from delivery import COMMITS, SHORT_SESSION, outlive_a_frozen_worker, through
-from harness import Record
+from harness import Record, wait_until
 
 slow = pytest.mark.slow
 
@@ -96,3 +97,22 @@ def test_one_record_on_a_quiet_stream_lands_by_itself(numbers, mysql_db):
     worker = feed.start()
     feed.flow(worker, 1)
     feed.assert_exact()
+
+
+@slow
+@pytest.mark.faults
+def test_a_worker_with_a_stuck_thread_ends_itself_and_an_idle_one_stays(numbers, mysql_db, mariadb_db):
+    quiet, feed = numbers(mariadb_db, commit="atomic"), numbers(mysql_db, commit="xa")
+    idle = quiet.start()
+    quiet.flow(idle)
+    feed.send()
+    worker = feed.start("hang:after-prepare")
+    wait_until(lambda: not worker.running, "the worker to end itself", timeout=180)
+    feed.lockstep.processes.remove(worker)  # Or its end would count as a crash.
+
+    assert worker.returncode == -signal.SIGABRT
+    assert re.search(r"the writer thread has been stuck.*pause", worker.log, re.DOTALL)
+    feed.run()
+    feed.assert_exact()
+    quiet.flow(idle)
+    idle.stop()
