@@ -3,6 +3,7 @@
 # otherwise every test runs, several at once, and only failures do.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+export ASAN_OPTIONS=${ASAN_OPTIONS:-intercept_tls_get_addr=0} # tests/harness/program.py says why.
 export UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1}
 
 run_quietly() {

@@ -10,6 +10,7 @@ import random
 import secrets
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -132,6 +133,10 @@ def keep_logs(round_):
     folder.mkdir(parents=True)
     for number, process in enumerate(round_.lockstep.processes):
         (folder / f"worker-{number:04}.log").write_text(process.log)
+        if process.running and shutil.which("gdb"):  # A thread that hangs logs nothing.
+            with open(folder / f"worker-{number:04}.stacks", "w") as stacks:
+                command = ["gdb", "--batch", "--pid", str(process.pid), "--ex", "thread apply all backtrace"]
+                subprocess.run(command, stdout=stacks, stderr=stacks, check=False)
     for server in [*round_.servers, *round_.stage.cluster.brokers]:
         (folder / f"{server.label}.log").write_text(server.log)
     print(f"    the logs are in {folder}")

@@ -110,8 +110,9 @@ def test_a_branch_that_returns_after_its_term_was_settled_is_finished_again(numb
     worker.thaw()
     worker.wait_until(feed.have_landed)
     worker.stop()
-    next_xid = f"'{gtrid.decode().removesuffix('-1')}-2', '0'"
-    prepare_by_hand(mysql_db, next_xid, "UPDATE lockstep_marks SET seq = 2", "INSERT INTO t VALUES (11)")
+    seq = mysql_db.scalar("SELECT MAX(seq) + 1 FROM lockstep_terms")  # A window may have closed among the records.
+    next_xid = f"'{gtrid.decode().removesuffix('-1')}-{seq}', '0'"
+    prepare_by_hand(mysql_db, next_xid, f"UPDATE lockstep_marks SET seq = {seq}", "INSERT INTO t VALUES (11)")
 
     feed.send()
     assert "recover-and-abort" in feed.run().log

@@ -52,8 +52,17 @@ def test_every_record_lands_once_and_a_second_run_adds_nothing(kafka, db, job, l
     assert db.xa_recover() == []
 
 
-@COMMITS
-def test_200000_records_survive_20_random_kills(kafka, db, job, lockstep, commit):
+@pytest.mark.parametrize(
+    ("flavour", "commit"),
+    [
+        ("mysql", "atomic"),
+        ("mariadb", "xa"),
+        pytest.param("mysql", "xa", marks=pytest.mark.slow),
+        pytest.param("mariadb", "atomic", marks=pytest.mark.slow),
+    ],
+)
+def test_200000_records_survive_20_random_kills(kafka, new_db, job, lockstep, flavour, commit):
+    db = new_db(flavour)
     seed = random.randrange(1 << 32)
     print("seed", seed)
     chance = random.Random(seed)

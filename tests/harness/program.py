@@ -20,7 +20,8 @@ Expected = int | Collection[int] | None  # Exit codes; a signal is negative, and
 _REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|:\d+:\d+: runtime error: ")
 _CRASHES = {-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT, -signal.SIGILL, -signal.SIGFPE}
 _SANITIZERS = {
-    "ASAN_OPTIONS": "exitcode=66:detect_stack_use_after_return=1",
+    # Up to GCC 13, the leak check can misread a loaded module's thread-local block, and crash.
+    "ASAN_OPTIONS": "exitcode=66:detect_stack_use_after_return=1:intercept_tls_get_addr=0",
     "UBSAN_OPTIONS": "exitcode=66:print_stacktrace=1",
     # Its reports are judged from the log, by without_library_races.
     "TSAN_OPTIONS": f"exitcode=0:second_deadlock_stack=1:suppressions={ROOT}/tests/harness/tsan.supp",
