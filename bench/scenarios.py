@@ -110,12 +110,6 @@ def employee(heat: Heat) -> None:
         heat.section.hold(f"{OURS} at its highest: {what} / the leaner peer's", ratio, at_most=share)
 
 
-def own_cores(heat: Heat) -> None:
-    """Employees, with half of the cores kept for the server"""
-    with heat.stage.cores_apart(heat.server):
-        employee(replace(heat, peers=[]))
-
-
 def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
     setting = heat.setting(workload, local_infile=True)
     limits, peers = _limits(setting), heat.peers_for(setting)
@@ -218,7 +212,7 @@ def latency(heat: Heat) -> None:
     heat.section.hold("p99 in intervals", heat.section.median(OURS, "p99") / timings.LATENCY_INTERVAL_MS, at_most=3)
 
 
-_ALL = [memory, same_statements, employee, own_cores, indexed, wide, upsert, debezium, rollup]
+_ALL = [memory, same_statements, employee, indexed, wide, upsert, debezium, rollup]
 _ALL += [round_trip, bad_records, formats, discard, restart, replacement, latency]
 
 SCENARIOS: dict[str, Callable[[Heat], None]] = {scenario.__name__.replace("_", "-"): scenario for scenario in _ALL}

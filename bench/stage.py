@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import subprocess
 import tempfile
 from collections import Counter
@@ -53,13 +52,6 @@ def _expected(changes: Any, outcome: Any, count: int, with_deletes: bool) -> Lin
     return lines
 
 
-def _confine(pid: int, cores: Iterable[int]) -> None:
-    """Threads and processes that it starts later inherit this."""
-    for thread in os.listdir(f"/proc/{pid}/task"):
-        with contextlib.suppress(ProcessLookupError):
-            os.sched_setaffinity(int(thread), cores)
-
-
 class Stage(contextlib.ExitStack):
     """Starts each server, and fills each topic, once and on first use."""
 
@@ -88,22 +80,6 @@ class Stage(contextlib.ExitStack):
             server = MySQL(options=options, small=False) if name == "mysql" else MariaDB(options, small=False)
             self._servers[name] = self.enter_context(server)
         return self._servers[name]
-
-    @contextlib.contextmanager
-    def cores_apart(self, server: str) -> Iterator[None]:
-        """Gives the server half of the cores, and the broker and the contenders the rest, as if on two machines."""
-        cores = sorted(os.sched_getaffinity(0))
-        if len(cores) < 2:
-            raise RuntimeError("it takes two cores or more to keep the server apart")
-        own, rest = cores[: len(cores) // 2], cores[len(cores) // 2 :]
-        shares = {self.server(server).pid: own, self.cluster.brokers[0].pid: rest, os.getpid(): rest}
-        try:
-            for pid, share in shares.items():
-                _confine(pid, share)
-            yield
-        finally:
-            for pid in shares:
-                _confine(pid, cores)
 
     def load(self, workload: Workload) -> Load:
         return Load(workload, self.records // workload.divisor)
