@@ -69,7 +69,7 @@ class Bare:
 
 
 def fastest_bare(setting: Setting) -> list[Bare]:
-    """The best two of every path that the server allows on 1, 2 and 4 connections, by a trial of a tenth."""
+    """Tries each path on 1, 2 and 4 connections with a tenth. That is noisy, so it keeps the best two and each path."""
     workload = setting.load.workload
     paths = ["prepared", *["bulk"] * (setting.server == "mariadb")]
     if setting.local_infile and not workload.on_duplicate:
@@ -77,7 +77,9 @@ def fastest_bare(setting: Setting) -> list[Bare]:
     counts = [1] if workload.is_rollup else [1, 2, 4]  # Several would wait for each other's rows, or deadlock.
     trial = replace(setting, load=replace(setting.load, count=setting.load.count // 10))
     candidates = (Bare(path, count) for path in paths for count in counts)
-    return sorted(candidates, key=lambda bare: -bare.run(trial)["rate"])[:2]
+    ranked = sorted(candidates, key=lambda bare: -bare.run(trial)["rate"])
+    best_of_path = {bare.path: bare for bare in reversed(ranked)}
+    return [bare for bare in ranked if bare in ranked[:2] or bare in best_of_path.values()]
 
 
 class Running:
