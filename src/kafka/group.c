@@ -16,16 +16,7 @@ static void drop_assigned(const rd_kafka_ConsumerGroupDescription_t *group, stru
     }
 }
 
-bool cluster_drop_assigned(struct cluster *cluster, const char *group, struct positions *partitions, bool *is_settled,
-                           struct error *err) {
-    static const char action[] = "get the group's members";
-    *is_settled = false;
-    struct request request = request_begin(cluster_client(cluster));
-    rd_kafka_DescribeConsumerGroups(request.handle, &group, 1, request.options, request.queue);
-    rd_kafka_event_t *answer = request_finish(&request, action, err);
-    if (answer == NULL) {
-        return false;
-    }
+static rd_kafka_resp_err_t read_members(rd_kafka_event_t *answer, struct positions *partitions, bool *is_settled) {
     size_t count = 0;
     const rd_kafka_ConsumerGroupDescription_t **groups =
         rd_kafka_DescribeConsumerGroups_result_groups(rd_kafka_event_DescribeConsumerGroups_result(answer), &count);
@@ -35,6 +26,25 @@ bool cluster_drop_assigned(struct cluster *cluster, const char *group, struct po
         *is_settled = rd_kafka_ConsumerGroupDescription_state(groups[0]) == RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
         drop_assigned(groups[0], partitions);
     }
-    rd_kafka_event_destroy(answer);
-    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(cluster_client(cluster), code, action, err);
+    return code;
+}
+
+bool cluster_drop_assigned(struct cluster *cluster, const char *group, struct positions *partitions, bool *is_settled,
+                           struct error *err) {
+    static const char action[] = "get the group's members";
+    *is_settled = false;
+    struct request request;
+    if (!request_begin_for_group(&request, cluster_settings(cluster), err)) {
+        return false;
+    }
+    rd_kafka_DescribeConsumerGroups(request.handle, &group, 1, request.options, request.queue);
+    rd_kafka_event_t *answer = request_finish(&request, action, err);
+    bool ok = answer != NULL;
+    if (ok) {
+        rd_kafka_resp_err_t code = read_members(answer, partitions, is_settled);
+        ok = code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(request.client, code, action, err);
+        rd_kafka_event_destroy(answer);
+    }
+    client_destroy(request.client);
+    return ok;
 }

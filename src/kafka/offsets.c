@@ -65,9 +65,15 @@ bool cluster_offsets_at(struct cluster *cluster, int64_t time_ms, struct positio
            ask_offsets(cluster, time_ms > 0 ? time_ms : 0, partitions, err);
 }
 
-static rd_kafka_resp_err_t read_group_offsets(const rd_kafka_group_result_t *group, struct positions *partitions) {
-    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_group_result_error(group));
-    const rd_kafka_topic_partition_list_t *list = rd_kafka_group_result_partitions(group);
+static rd_kafka_resp_err_t read_group_offsets(rd_kafka_event_t *result, struct positions *partitions) {
+    size_t count = 0;
+    const rd_kafka_group_result_t **groups =
+        rd_kafka_ListConsumerGroupOffsets_result_groups(rd_kafka_event_ListConsumerGroupOffsets_result(result), &count);
+    if (count != 1) {
+        return RD_KAFKA_RESP_ERR__PARTIAL;
+    }
+    rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_group_result_error(groups[0]));
+    const rd_kafka_topic_partition_list_t *list = rd_kafka_group_result_partitions(groups[0]);
     for (size_t i = 0; i < partitions->count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
         struct position *position = &partitions->items[i];
         const rd_kafka_topic_partition_t *answer =
@@ -85,7 +91,10 @@ bool cluster_group_offsets(struct cluster *cluster, const char *group, struct po
     if (partitions->count == 0) {
         return true;
     }
-    struct request request = request_begin(cluster_client(cluster));
+    struct request request;
+    if (!request_begin_for_group(&request, cluster_settings(cluster), err)) {
+        return false;
+    }
     rd_kafka_error_destroy(rd_kafka_AdminOptions_set_require_stable_offsets(request.options, 1));
     rd_kafka_topic_partition_list_t *list = client_partition_list(partitions);
     rd_kafka_ListConsumerGroupOffsets_t *question = rd_kafka_ListConsumerGroupOffsets_new(group, list);
@@ -93,13 +102,12 @@ bool cluster_group_offsets(struct cluster *cluster, const char *group, struct po
     rd_kafka_ListConsumerGroupOffsets_destroy(question);
     rd_kafka_topic_partition_list_destroy(list);
     rd_kafka_event_t *answer = request_finish(&request, action, err);
-    if (answer == NULL) {
-        return false;
+    bool ok = answer != NULL;
+    if (ok) {
+        rd_kafka_resp_err_t code = read_group_offsets(answer, partitions);
+        ok = code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(request.client, code, action, err);
+        rd_kafka_event_destroy(answer);
     }
-    size_t count = 0;
-    const rd_kafka_group_result_t **groups =
-        rd_kafka_ListConsumerGroupOffsets_result_groups(rd_kafka_event_ListConsumerGroupOffsets_result(answer), &count);
-    rd_kafka_resp_err_t code = count == 1 ? read_group_offsets(groups[0], partitions) : RD_KAFKA_RESP_ERR__PARTIAL;
-    rd_kafka_event_destroy(answer);
-    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(cluster_client(cluster), code, action, err);
+    client_destroy(request.client);
+    return ok;
 }

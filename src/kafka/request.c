@@ -6,16 +6,31 @@
 enum {
     LOOK_EVERY_MS = 50,
     PATIENCE_MS = 1500,
-    REDIRECT_EVERY_MS = 400
+    REDIRECT_EVERY_MS = 400,
+    LONGEST_TIMEOUT_MS = 3600 * 1000 /* That the library takes. */
 };
 
-struct request request_begin(struct client *client) {
+static struct request begin(struct client *client, int timeout_ms) {
     rd_kafka_t *handle = client_handle(client);
     struct request request = {client, handle, rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_ANY),
                               rd_kafka_queue_new(handle)};
     char reason[128];
-    rd_kafka_AdminOptions_set_request_timeout(request.options, REQUEST_TIMEOUT_MS, reason, sizeof reason);
+    rd_kafka_AdminOptions_set_request_timeout(request.options, timeout_ms, reason, sizeof reason);
     return request;
+}
+
+struct request request_begin(struct client *client) {
+    return begin(client, REQUEST_TIMEOUT_MS);
+}
+
+bool request_begin_for_group(struct request *request, const struct kafka_settings *settings, struct error *err) {
+    struct client *client = client_create(settings, ROLE_CLUSTER, NULL, err);
+    if (client == NULL) {
+        return false;
+    }
+    client_note_answer(client); /* The partitions came from these brokers, so a hang-up is no sign of a wrong set-up. */
+    *request = begin(client, LONGEST_TIMEOUT_MS);
+    return true;
 }
 
 /* A request waits for the broker that the last metadata named, which may have died. New metadata names another. */

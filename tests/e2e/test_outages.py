@@ -230,3 +230,20 @@ def test_the_job_sits_out_a_crash_of_all_brokers(mariadb_db, job, lockstep, priv
     feed.flow(worker, 1000)
     assert_said_once(worker.log)
     finish(feed, worker)
+
+
+@pytest.mark.slow
+@pytest.mark.core
+def test_a_group_coordinator_that_comes_after_the_question_ran_out(mariadb_db, job, lockstep, private):
+    """The broker cannot make the topic of group offsets, and without it no group has a coordinator."""
+    cluster = private(KafkaCluster(properties={"offsets.topic.replication.factor": 2}))
+    client = Kafka(cluster.bootstrap)
+    feed = Numbers(client, job, lockstep, [mariadb_db], "atomic")
+    feed.spec.update(kafka={"start": "group"})
+    worker = feed.start()
+    worker.wait_for_log("waiting to try again: .*the group's offsets")
+    client.create_topic("__consumer_offsets")
+    feed.flow(worker)
+    cluster.brokers[0].restart(kill=True)  # A new connection makes the library look at its old questions.
+    feed.flow(worker)
+    finish(feed, worker)

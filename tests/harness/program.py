@@ -22,6 +22,7 @@ _CRASHES = {-signal.SIGSEGV, -signal.SIGBUS, -signal.SIGABRT, -signal.SIGILL, -s
 _SANITIZERS = {
     # Up to GCC 13, the leak check can misread a loaded module's thread-local block, and crash.
     "ASAN_OPTIONS": "exitcode=66:detect_stack_use_after_return=1:intercept_tls_get_addr=0",
+    "LSAN_OPTIONS": f"print_suppressions=0:suppressions={ROOT}/tests/harness/lsan.supp",
     "UBSAN_OPTIONS": "exitcode=66:print_stacktrace=1",
     # Its reports are judged from the log, by without_library_races.
     "TSAN_OPTIONS": f"exitcode=0:second_deadlock_stack=1:suppressions={ROOT}/tests/harness/tsan.supp",
