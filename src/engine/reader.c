@@ -96,11 +96,15 @@ static bool is_full(const struct reader *reader) {
 /* Asks for a checkpoint of what is sealed, and waits while there is no room to read on. */
 static void hand_over(struct reader *reader, bool is_time) {
     gate_lock(reader->gate);
-    if (reader->has_sealed && (is_time || is_full(reader))) {
-        reader->is_due = true;
-        gate_notify(reader->gate);
-    }
-    while (is_full(reader) && !reader->must_stop) {
+    for (;; is_time = false) {
+        bool must_wait = is_full(reader); /* Asked once for both uses: the writer may change the limit at any moment. */
+        if (reader->has_sealed && !reader->is_due && (is_time || must_wait)) {
+            reader->is_due = true;
+            gate_notify(reader->gate);
+        }
+        if (!must_wait || reader->must_stop) {
+            break;
+        }
         gate_wait(reader->gate, LONGEST_POLL_MS);
     }
     /* Filling the batch that was just written, rather than a third, keeps a backlog to the memory of two. */
