@@ -1,23 +1,33 @@
 /* A broker fills its reply from the first partitions that it is asked for, and after a full queue the library always
  * asks in the same order. Under a backlog the rest would starve, perhaps until retention took their records. So while
- * the queue stays full, partitions that have had a turn rest until the others have had theirs. */
+ * the queue stays full, partitions that have had a turn rest until the others have had theirs.
+ *
+ * A partition that the library has stopped fetching looks like an idle one. So one that has long been silent is started
+ * afresh, which an idle one answers with its end. */
 #include "kafka/feed.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/fault.h"
 
 enum {
     LOCAL_TIMEOUT_MS = 10000, /* For a call that only waits for the library's thread. */
     TURN_MS = 500,
     HANDOVER_MS = 60,      /* How long the waiting partitions have to deliver before the resting ones return. */
     FALSE_ALARM_MS = 5000, /* No turns for this long after that: what looked like records was an open transaction. */
+    SILENCE_LOOK_MS = 5000,
+    SILENT_LOOKS_TO_RESTART =
+        4, /* Doubled by each restart that brings nothing, so that a slow reply can still arrive. */
+    MOST_DOUBLINGS = 4,
 };
 
 struct feed_partition {
     rd_kafka_topic_t *topic; /* NULL while it is not being read. */
     bool had_turn;
     bool is_starting;
+    int silent_looks;
+    int silent_restarts;
 };
 
 void feed_open(struct feed *feed, struct client *client) {
@@ -110,6 +120,9 @@ static bool start_partition(struct feed *feed, size_t index, struct error *err) 
         return error_prefix(err, "%s[%d]", position->topic, position->partition);
     }
     feed->partitions[index].topic = topic;
+    if (fault_disables("first-fetch") && feed->partitions[index].silent_restarts == 0) {
+        rd_kafka_consume_stop(topic, position->partition);
+    }
     return true;
 }
 
@@ -161,6 +174,24 @@ static bool review_turns(struct feed *feed, struct error *err) {
     return true;
 }
 
+static bool restart_silent(struct feed *feed, struct error *err) {
+    bool has_stopped_any = false;
+    for (size_t i = 0; i < feed->positions.count; i++) {
+        struct feed_partition *partition = &feed->partitions[i];
+        if (partition->topic != NULL && ++partition->silent_looks > SILENT_LOOKS_TO_RESTART
+                                                                        << partition->silent_restarts) {
+            log_debug("Kafka: %s[%d] is silent; starting it afresh", feed->positions.items[i].topic,
+                      feed->positions.items[i].partition);
+            stop_partition(feed, i);
+            partition->silent_looks = 0;
+            partition->silent_restarts += partition->silent_restarts < MOST_DOUBLINGS ? 1 : 0;
+            has_stopped_any = true;
+        }
+    }
+    feed->silence_look_at_ms = clock_steady_ms() + SILENCE_LOOK_MS;
+    return !has_stopped_any || feed_start(feed, err);
+}
+
 static bool await_one(struct feed *feed, int timeout_ms) {
     if (timeout_ms > 0 && !atomic_exchange(&feed->is_woken, false)) {
         feed->burst[0] = rd_kafka_consume_queue(feed->queue, timeout_ms);
@@ -203,6 +234,10 @@ static enum feed_result refill(struct feed *feed, int timeout_ms, struct error *
     if (feed->resting_count > 0) {
         return await_handover(feed, timeout_ms, err);
     }
+    /* Only with an empty queue and no turns going on does silence mean that nothing was fetched. */
+    if (now_ms >= feed->silence_look_at_ms && !restart_silent(feed, err)) {
+        return FEED_FAILED;
+    }
     if (feed->review_at_ms < now_ms + TURN_MS) {
         feed->review_at_ms = now_ms + TURN_MS; /* The queue has room, so the library takes turns by itself. */
     }
@@ -230,7 +265,9 @@ enum feed_result feed_next(struct feed *feed, int timeout_ms, const rd_kafka_mes
         }
         *message = feed->burst[feed->burst_next++];
         if (find_partition(feed, *message, index)) {
-            feed->partitions[*index].had_turn |= (*message)->err == RD_KAFKA_RESP_ERR_NO_ERROR;
+            struct feed_partition *partition = &feed->partitions[*index];
+            partition->had_turn |= (*message)->err == RD_KAFKA_RESP_ERR_NO_ERROR;
+            partition->silent_looks = partition->silent_restarts = 0;
             return FEED_MESSAGE;
         }
     }

@@ -25,6 +25,7 @@ struct feed {
     size_t last_index;
     size_t resting_count;
     int64_t review_at_ms;
+    int64_t silence_look_at_ms;
 
     rd_kafka_message_t *burst[FEED_BURST_SIZE];
     size_t burst_count;

@@ -18,6 +18,7 @@ enum {
 
 struct strikes {
     int count;
+    int unexplained_count; /* Complaints about a position that the log does hold. */
     int64_t offset;
     bool has_fork; /* Kept, since a later try may hear only that the offset is out of range. */
     int64_t fork;
@@ -116,6 +117,11 @@ static enum fetch_kind handle_complaint(struct fetcher *fetcher, size_t index, r
         *strikes = (struct strikes){.offset = position->next_offset};
     }
     enum history_verdict verdict = examine(fetcher, index, code, complaint, err);
+    if (verdict == HISTORY_INTACT && ++strikes->unexplained_count >= STRIKES_TO_BELIEVE) {
+        log_rarely(LOG_WARN, "%s[%d]: Kafka keeps refusing offset %lld, although its log holds it. Trying again",
+                   position->topic, position->partition, (long long)position->next_offset);
+        client_refresh_topic(fetcher->feed.client, position->topic, REFRESH_TIMEOUT_MS);
+    }
     free(complaint);
 
     strikes->count = verdict == HISTORY_SUSPECT ? strikes->count + 1 : 0;
