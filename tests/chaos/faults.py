@@ -233,9 +233,9 @@ WEIGHTS = {
 }
 
 
-def plan(chance, count):
-    """Every kind once, as far as `count` allows, and the rest by weight; in random order."""
-    kinds = chance.sample(list(WEIGHTS), min(count, len(WEIGHTS)))
-    kinds += chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=count - len(kinds))
+def plan(chance, count, wanted):
+    """Every wanted kind once, as far as `count` allows, and the rest by weight; in random order."""
+    kinds = chance.sample(wanted, min(count, len(wanted)))
+    kinds += chance.choices(wanted, [WEIGHTS[kind] for kind in wanted], k=count - len(kinds))
     chance.shuffle(kinds)
     return kinds

@@ -44,6 +44,9 @@ def parse_options():
     parser.add_argument("--records", type=int, default=1_000_000, help="that are committed, over all rounds")
     parser.add_argument("--mode", nargs="+", choices=["atomic", "xa"], default=["atomic", "xa"])
     parser.add_argument("--server", nargs="+", choices=SERVERS, default=list(SERVERS), help="both: xa across the two")
+    parser.add_argument(
+        "--kinds", nargs="+", choices=list(faults.WEIGHTS), default=list(faults.WEIGHTS), help="of fault"
+    )
     parser.add_argument("--short", action="store_true", help="CI's run: two rounds, 36 faults, 100,000 records")
     parser.add_argument("--rate", type=float, default=4, help="the most faults a second")
     parser.add_argument("--rollup", action=argparse.BooleanOptionalAction, default=True, help="add a rollup sink")
@@ -179,7 +182,7 @@ def summary(found, names):
 def main():
     options, started = parse_options(), time.monotonic()
     chance, hits, found = random.Random(options.seed), collections.Counter(), collections.Counter()
-    plan = faults.plan(chance, options.faults)
+    plan = faults.plan(chance, options.faults, options.kinds)
     print(f"seed {options.seed}, the {options.variant} build", flush=True)
     with Stage() as stage:
         stage.start({flavour for scenario in options.scenarios for flavour in scenario.flavours})
