@@ -22,10 +22,19 @@ enum {
     MOST_DOUBLINGS = 4,
 };
 
+/* Whether the leader's log still leads up to our position. The question is put only to a leader that has just answered:
+ * if it waits on one that then leaves the cluster, librdkafka's threads can deadlock (its issue 5476). */
+enum epoch_check {
+    CHECK_NOT_NEEDED,
+    CHECK_AWAITS_ANSWER,
+    CHECK_AT_NEXT_START
+};
+
 struct feed_partition {
     rd_kafka_topic_t *topic; /* NULL while it is not being read. */
     bool had_turn;
     bool is_starting;
+    enum epoch_check check;
     int silent_looks;
     int silent_restarts;
 };
@@ -61,6 +70,7 @@ void feed_stop(struct feed *feed) {
     do {
         take_burst(feed);
     } while (feed->burst_count > 0);
+    feed->has_checks_due = false;
     feed->resting_count = 0;
 }
 
@@ -85,7 +95,16 @@ static bool validate_epochs(struct feed *feed, struct error *err) {
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new((int)feed->positions.count);
     for (size_t i = 0; i < feed->positions.count; i++) {
         const struct position *position = &feed->positions.items[i];
-        if (feed->partitions[i].is_starting && position->leader_epoch >= 0 && position->next_offset > 0) {
+        struct feed_partition *partition = &feed->partitions[i];
+        if (!partition->is_starting) {
+            continue;
+        }
+        if (position->leader_epoch < 0 || position->next_offset == 0) {
+            partition->check = CHECK_NOT_NEEDED;
+        } else if (partition->check != CHECK_AT_NEXT_START) {
+            partition->check = CHECK_AWAITS_ANSWER;
+        } else {
+            partition->check = CHECK_NOT_NEEDED;
             rd_kafka_topic_partition_t *item =
                 rd_kafka_topic_partition_list_add(list, position->topic, position->partition);
             item->offset = position->next_offset;
@@ -126,22 +145,30 @@ static bool start_partition(struct feed *feed, size_t index, struct error *err) 
     return true;
 }
 
-/* It also begins a new round of turns, for which it starts only the resting partitions. */
-bool feed_start(struct feed *feed, struct error *err) {
+static bool start_stopped(struct feed *feed, bool only_for_checks, struct error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < feed->positions.count; i++) {
         struct feed_partition *partition = &feed->partitions[i];
-        partition->had_turn = false;
-        partition->is_starting = partition->topic == NULL;
+        partition->is_starting =
+            partition->topic == NULL && (!only_for_checks || partition->check == CHECK_AT_NEXT_START);
         ok = !partition->is_starting || start_partition(feed, i, err);
     }
-    feed->resting_count = 0;
-    feed->review_at_ms = clock_steady_ms() + TURN_MS;
+    feed->has_checks_due = false;
     if (!ok || !validate_epochs(feed, err)) {
         feed_stop(feed);
         return false;
     }
     return true;
+}
+
+/* It also begins a new round of turns, for which it starts only the resting partitions. */
+bool feed_start(struct feed *feed, struct error *err) {
+    for (size_t i = 0; i < feed->positions.count; i++) {
+        feed->partitions[i].had_turn = false;
+    }
+    feed->resting_count = 0;
+    feed->review_at_ms = clock_steady_ms() + TURN_MS;
+    return start_stopped(feed, false, err);
 }
 
 /* Every reply tells each partition's end, even when it has no room for its records. */
@@ -222,6 +249,9 @@ static enum feed_result await_handover(struct feed *feed, int timeout_ms, struct
 }
 
 static enum feed_result refill(struct feed *feed, int timeout_ms, struct error *err) {
+    if (feed->has_checks_due && !start_stopped(feed, true, err)) {
+        return FEED_FAILED;
+    }
     int64_t now_ms = clock_steady_ms();
     bool is_backlog = feed->burst_count == FEED_BURST_SIZE;
     if (now_ms >= feed->review_at_ms && (is_backlog || feed->resting_count > 0) && !review_turns(feed, err)) {
@@ -256,6 +286,27 @@ static bool find_partition(struct feed *feed, const rd_kafka_message_t *message,
     return false;
 }
 
+/* A record of our own epoch shows that the log up to it is the one that we read. After any other first answer, the
+ * partition stays stopped for the rest of the burst, and is then started with the check. */
+static bool may_deliver(struct feed *feed, size_t index, const rd_kafka_message_t *message) {
+    struct feed_partition *partition = &feed->partitions[index];
+    const struct position *position = &feed->positions.items[index];
+    bool is_record = message->err == RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (!is_record && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        partition->check = CHECK_AT_NEXT_START; /* A complaint; only the check can say where a log forks. */
+        return true;
+    }
+    if (partition->check == CHECK_NOT_NEEDED || (is_record && message->offset >= position->next_offset &&
+                                                 rd_kafka_message_leader_epoch(message) == position->leader_epoch)) {
+        partition->check = CHECK_NOT_NEEDED;
+        return true;
+    }
+    stop_partition(feed, index);
+    partition->check = CHECK_AT_NEXT_START;
+    feed->has_checks_due = true;
+    return false;
+}
+
 enum feed_result feed_next(struct feed *feed, int timeout_ms, const rd_kafka_message_t **message, size_t *index,
                            struct error *err) {
     for (;; timeout_ms = 0) {
@@ -264,7 +315,7 @@ enum feed_result feed_next(struct feed *feed, int timeout_ms, const rd_kafka_mes
             return result;
         }
         *message = feed->burst[feed->burst_next++];
-        if (find_partition(feed, *message, index)) {
+        if (find_partition(feed, *message, index) && may_deliver(feed, *index, *message)) {
             struct feed_partition *partition = &feed->partitions[*index];
             partition->had_turn |= (*message)->err == RD_KAFKA_RESP_ERR_NO_ERROR;
             partition->silent_looks = partition->silent_restarts = 0;

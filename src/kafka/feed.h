@@ -24,6 +24,7 @@ struct feed {
     struct feed_partition *partitions;
     size_t last_index;
     size_t resting_count;
+    bool has_checks_due;
     int64_t review_at_ms;
     int64_t silence_look_at_ms;
 
@@ -49,7 +50,8 @@ void feed_stop(struct feed *feed);
 /* A failure leaves it stopped. */
 bool feed_start(struct feed *feed, struct error *err);
 
-/* Gives a record or a complaint, and the index of its partition. The message lasts until the next call on the feed. */
+/* Gives a record or a complaint, and the index of its partition. The message lasts until the next call on the feed.
+ * Stop the feed after a complaint. */
 enum feed_result feed_next(struct feed *feed, int timeout_ms, const rd_kafka_message_t **message, size_t *index,
                            struct error *err);
 

@@ -53,3 +53,19 @@ def test_a_topic_recreated_under_a_running_job_is_noticed(kafka, mysql_db, spec,
     worker.wait(expect=4)
     assert "re-created" in worker.log
     assert mysql_db.count("t") == 41
+
+
+def test_the_epoch_is_checked_only_with_a_leader_that_has_just_answered(kafka, mysql_db, spec, lockstep):
+    """A check that waits on a leader while it leaves the cluster can deadlock librdkafka."""
+    check, answer = "querying broker for epoch validation", "_PARTITION_EOF"
+    spec.update(kafka={"properties": {"debug": "fetch"}}, log={"level": "debug"})
+    kafka.produce(spec.topic, numbers(40, 50))
+    assert check not in lockstep.run("run", spec, "--until-end").log, "records of the same epoch need none"
+
+    worker = lockstep.spawn("run", spec)
+    worker.wait_for_log("epoch validation succeeded")
+    assert worker.log.index(answer) < worker.log.index(check)
+    kafka.produce(spec.topic, numbers(50, 60))
+    worker.wait_until(lambda: mysql_db.count("t") >= 60)
+    worker.stop()
+    assert mysql_db.column("SELECT n FROM t ORDER BY n") == list(range(60))
