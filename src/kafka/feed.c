@@ -1,25 +1,18 @@
 /* A broker fills its reply from the first partitions that it is asked for, and after a full queue the library always
  * asks in the same order. Under a backlog the rest would starve, perhaps until retention took their records. So while
- * the queue stays full, partitions that have had a turn rest until the others have had theirs.
- *
- * A partition that the library has stopped fetching looks like an idle one. So one that has long been silent is started
- * afresh, which an idle one answers with its end. */
+ * the queue stays full, partitions that have had a turn rest until the others have had theirs. */
 #include "kafka/feed.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/fault.h"
 
 enum {
     LOCAL_TIMEOUT_MS = 10000, /* For a call that only waits for the library's thread. */
     TURN_MS = 500,
     HANDOVER_MS = 60,      /* How long the waiting partitions have to deliver before the resting ones return. */
     FALSE_ALARM_MS = 5000, /* No turns for this long after that: what looked like records was an open transaction. */
-    SILENCE_LOOK_MS = 5000,
-    SILENT_LOOKS_TO_RESTART =
-        4, /* Doubled by each restart that brings nothing, so that a slow reply can still arrive. */
-    MOST_DOUBLINGS = 4,
+    TOUCH_EVERY_MS = 5000,
 };
 
 /* Whether the leader's log still leads up to our position. The question is put only to a leader that has just answered:
@@ -27,16 +20,14 @@ enum {
 enum epoch_check {
     CHECK_NOT_NEEDED,
     CHECK_AWAITS_ANSWER,
-    CHECK_AT_NEXT_START
+    CHECK_AT_NEXT_START,
+    CHECK_ASKED
 };
 
 struct feed_partition {
     rd_kafka_topic_t *topic; /* NULL while it is not being read. */
     bool had_turn;
-    bool is_starting;
     enum epoch_check check;
-    int silent_looks;
-    int silent_restarts;
 };
 
 void feed_open(struct feed *feed, struct client *client) {
@@ -66,6 +57,9 @@ static void stop_partition(struct feed *feed, size_t index) {
 void feed_stop(struct feed *feed) {
     for (size_t i = 0; i < feed->positions.count; i++) {
         stop_partition(feed, i);
+        if (feed->partitions[i].check != CHECK_NOT_NEEDED) {
+            feed->partitions[i].check = CHECK_AT_NEXT_START; /* Or one's complaint could cut off another's each time. */
+        }
     }
     do {
         take_burst(feed);
@@ -90,73 +84,65 @@ void feed_close(struct feed *feed) {
     free(feed->partitions);
 }
 
-/* Only a seek makes the library compare our leader epoch with the leader's log. It voids what was fetched before it. */
-static bool validate_epochs(struct feed *feed, struct error *err) {
-    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new((int)feed->positions.count);
-    for (size_t i = 0; i < feed->positions.count; i++) {
-        const struct position *position = &feed->positions.items[i];
-        struct feed_partition *partition = &feed->partitions[i];
-        if (!partition->is_starting) {
-            continue;
-        }
-        if (position->leader_epoch < 0 || position->next_offset == 0) {
-            partition->check = CHECK_NOT_NEEDED;
-        } else if (partition->check != CHECK_AT_NEXT_START) {
-            partition->check = CHECK_AWAITS_ANSWER;
-        } else {
-            partition->check = CHECK_NOT_NEEDED;
-            rd_kafka_topic_partition_t *item =
-                rd_kafka_topic_partition_list_add(list, position->topic, position->partition);
-            item->offset = position->next_offset;
-            rd_kafka_topic_partition_set_leader_epoch(item, position->leader_epoch);
-        }
+static rd_kafka_resp_err_t start_fetching(struct feed *feed, const struct position *position, rd_kafka_topic_t *topic) {
+    bool is_started = rd_kafka_consume_start_queue(topic, position->partition, position->next_offset, feed->queue) == 0;
+    return is_started ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
+}
+
+/* Only a seek makes the library compare our leader epoch with the leader's log. The partition is paused until then, or
+ * a fetch could come first and fail as out of range, which does not say where the log forks. */
+static rd_kafka_resp_err_t start_with_check(struct feed *feed, const struct position *position,
+                                            rd_kafka_topic_t *topic) {
+    rd_kafka_t *handle = client_handle(feed->client);
+    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_topic_partition_t *item = rd_kafka_topic_partition_list_add(list, position->topic, position->partition);
+    item->offset = position->next_offset;
+    rd_kafka_topic_partition_set_leader_epoch(item, position->leader_epoch);
+    rd_kafka_pause_partitions(handle, list);
+    rd_kafka_resp_err_t code = start_fetching(feed, position, topic);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        rd_kafka_error_t *failure = rd_kafka_seek_partitions(handle, list, LOCAL_TIMEOUT_MS);
+        code = failure != NULL ? rd_kafka_error_code(failure) : item->err;
+        rd_kafka_error_destroy(failure);
     }
-    rd_kafka_error_t *failure =
-        list->cnt > 0 ? rd_kafka_seek_partitions(client_handle(feed->client), list, LOCAL_TIMEOUT_MS) : NULL;
-    rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
-    for (int i = 0; i < list->cnt && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
-        /* A partition in the wrong state has stopped already, and its complaint is in the queue. */
-        code = list->elems[i].err == RD_KAFKA_RESP_ERR__STATE ? RD_KAFKA_RESP_ERR_NO_ERROR : list->elems[i].err;
-    }
-    rd_kafka_error_destroy(failure);
+    rd_kafka_resume_partitions(handle, list);
     rd_kafka_topic_partition_list_destroy(list);
-    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(feed->client, code, "read", err);
+    /* A partition in the wrong state has stopped already, and its complaint is in the queue. */
+    return code == RD_KAFKA_RESP_ERR__STATE ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
 }
 
 static bool start_partition(struct feed *feed, size_t index, struct error *err) {
     const struct position *position = &feed->positions.items[index];
+    struct feed_partition *partition = &feed->partitions[index];
     if (position->next_offset < 0) {
         return error_set(err, ERROR_INTERNAL, "%s[%d] has no offset to read from", position->topic,
                          position->partition);
     }
-    rd_kafka_topic_t *topic = rd_kafka_topic_new(client_handle(feed->client), position->topic, NULL);
-    if (topic == NULL ||
-        rd_kafka_consume_start_queue(topic, position->partition, position->next_offset, feed->queue) != 0) {
-        client_fail(feed->client, rd_kafka_last_error(), "read", err);
-        if (topic != NULL) {
-            rd_kafka_topic_destroy(topic);
-        }
-        return error_prefix(err, "%s[%d]", position->topic, position->partition);
+    if (position->leader_epoch < 0 || position->next_offset == 0) {
+        partition->check = CHECK_NOT_NEEDED;
+    } else {
+        partition->check = partition->check == CHECK_AT_NEXT_START ? CHECK_ASKED : CHECK_AWAITS_ANSWER;
     }
-    feed->partitions[index].topic = topic;
-    if (fault_disables("first-fetch") && feed->partitions[index].silent_restarts == 0) {
-        rd_kafka_consume_stop(topic, position->partition);
+    partition->topic = rd_kafka_topic_new(client_handle(feed->client), position->topic, NULL);
+    rd_kafka_resp_err_t code = partition->topic == NULL          ? rd_kafka_last_error()
+                               : partition->check == CHECK_ASKED ? start_with_check(feed, position, partition->topic)
+                                                                 : start_fetching(feed, position, partition->topic);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        client_fail(feed->client, code, "read", err);
+        return error_prefix(err, "%s[%d]", position->topic, position->partition);
     }
     return true;
 }
 
 static bool start_stopped(struct feed *feed, bool only_for_checks, struct error *err) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < feed->positions.count; i++) {
-        struct feed_partition *partition = &feed->partitions[i];
-        partition->is_starting =
-            partition->topic == NULL && (!only_for_checks || partition->check == CHECK_AT_NEXT_START);
-        ok = !partition->is_starting || start_partition(feed, i, err);
-    }
     feed->has_checks_due = false;
-    if (!ok || !validate_epochs(feed, err)) {
-        feed_stop(feed);
-        return false;
+    for (size_t i = 0; i < feed->positions.count; i++) {
+        const struct feed_partition *partition = &feed->partitions[i];
+        bool is_wanted = partition->topic == NULL && (!only_for_checks || partition->check == CHECK_AT_NEXT_START);
+        if (is_wanted && !start_partition(feed, i, err)) {
+            feed_stop(feed);
+            return false;
+        }
     }
     return true;
 }
@@ -171,16 +157,18 @@ bool feed_start(struct feed *feed, struct error *err) {
     return start_stopped(feed, false, err);
 }
 
-/* Every reply tells each partition's end, even when it has no room for its records. */
+/* Every reply tells each partition's end, even when it has no room for its records. Negative before the first. */
+static int64_t known_end(const struct feed *feed, const struct position *position) {
+    int64_t first = -1;
+    int64_t end = -1;
+    rd_kafka_get_watermark_offsets(client_handle(feed->client), position->topic, position->partition, &first, &end);
+    return end;
+}
+
 static bool is_any_waiting(const struct feed *feed) {
     for (size_t i = 0; i < feed->positions.count; i++) {
         const struct position *position = &feed->positions.items[i];
-        int64_t first = 0;
-        int64_t end = 0;
-        if (!feed->partitions[i].had_turn &&
-            rd_kafka_get_watermark_offsets(client_handle(feed->client), position->topic, position->partition, &first,
-                                           &end) == RD_KAFKA_RESP_ERR_NO_ERROR &&
-            end > position->next_offset) {
+        if (!feed->partitions[i].had_turn && known_end(feed, position) > position->next_offset) {
             return true;
         }
     }
@@ -201,22 +189,13 @@ static bool review_turns(struct feed *feed, struct error *err) {
     return true;
 }
 
-static bool restart_silent(struct feed *feed, struct error *err) {
-    bool has_stopped_any = false;
+/* A deadlocked library delivers nothing, just like an idle one. A call that needs its locks hangs instead, which the
+ * watchdog sees. */
+static void touch_library(struct feed *feed) {
     for (size_t i = 0; i < feed->positions.count; i++) {
-        struct feed_partition *partition = &feed->partitions[i];
-        if (partition->topic != NULL && ++partition->silent_looks > SILENT_LOOKS_TO_RESTART
-                                                                        << partition->silent_restarts) {
-            log_debug("Kafka: %s[%d] is silent; starting it afresh", feed->positions.items[i].topic,
-                      feed->positions.items[i].partition);
-            stop_partition(feed, i);
-            partition->silent_looks = 0;
-            partition->silent_restarts += partition->silent_restarts < MOST_DOUBLINGS ? 1 : 0;
-            has_stopped_any = true;
-        }
+        known_end(feed, &feed->positions.items[i]);
     }
-    feed->silence_look_at_ms = clock_steady_ms() + SILENCE_LOOK_MS;
-    return !has_stopped_any || feed_start(feed, err);
+    feed->touch_at_ms = clock_steady_ms() + TOUCH_EVERY_MS;
 }
 
 static bool await_one(struct feed *feed, int timeout_ms) {
@@ -253,6 +232,9 @@ static enum feed_result refill(struct feed *feed, int timeout_ms, struct error *
         return FEED_FAILED;
     }
     int64_t now_ms = clock_steady_ms();
+    if (now_ms >= feed->touch_at_ms) {
+        touch_library(feed);
+    }
     bool is_backlog = feed->burst_count == FEED_BURST_SIZE;
     if (now_ms >= feed->review_at_ms && (is_backlog || feed->resting_count > 0) && !review_turns(feed, err)) {
         return FEED_FAILED;
@@ -263,10 +245,6 @@ static enum feed_result refill(struct feed *feed, int timeout_ms, struct error *
     }
     if (feed->resting_count > 0) {
         return await_handover(feed, timeout_ms, err);
-    }
-    /* Only with an empty queue and no turns going on does silence mean that nothing was fetched. */
-    if (now_ms >= feed->silence_look_at_ms && !restart_silent(feed, err)) {
-        return FEED_FAILED;
     }
     if (feed->review_at_ms < now_ms + TURN_MS) {
         feed->review_at_ms = now_ms + TURN_MS; /* The queue has room, so the library takes turns by itself. */
@@ -296,8 +274,8 @@ static bool may_deliver(struct feed *feed, size_t index, const rd_kafka_message_
         partition->check = CHECK_AT_NEXT_START; /* A complaint; only the check can say where a log forks. */
         return true;
     }
-    if (partition->check == CHECK_NOT_NEEDED || (is_record && message->offset >= position->next_offset &&
-                                                 rd_kafka_message_leader_epoch(message) == position->leader_epoch)) {
+    if (partition->check != CHECK_AWAITS_ANSWER || (is_record && message->offset >= position->next_offset &&
+                                                    rd_kafka_message_leader_epoch(message) == position->leader_epoch)) {
         partition->check = CHECK_NOT_NEEDED;
         return true;
     }
@@ -316,9 +294,7 @@ enum feed_result feed_next(struct feed *feed, int timeout_ms, const rd_kafka_mes
         }
         *message = feed->burst[feed->burst_next++];
         if (find_partition(feed, *message, index) && may_deliver(feed, *index, *message)) {
-            struct feed_partition *partition = &feed->partitions[*index];
-            partition->had_turn |= (*message)->err == RD_KAFKA_RESP_ERR_NO_ERROR;
-            partition->silent_looks = partition->silent_restarts = 0;
+            feed->partitions[*index].had_turn |= (*message)->err == RD_KAFKA_RESP_ERR_NO_ERROR;
             return FEED_MESSAGE;
         }
     }

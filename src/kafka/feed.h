@@ -26,7 +26,7 @@ struct feed {
     size_t resting_count;
     bool has_checks_due;
     int64_t review_at_ms;
-    int64_t silence_look_at_ms;
+    int64_t touch_at_ms;
 
     rd_kafka_message_t *burst[FEED_BURST_SIZE];
     size_t burst_count;
@@ -43,7 +43,8 @@ enum feed_result {
 void feed_open(struct feed *feed, struct client *client);
 void feed_close(struct feed *feed);
 
-/* Each throws away all that was prefetched, and leaves the feed stopped. */
+/* Each throws away all that was prefetched, and leaves the feed stopped. After feed_set, a leader epoch is checked once
+ * the leader has answered. One that is still unchecked at feed_stop is checked at once by the next start. */
 void feed_set(struct feed *feed, const struct positions *positions);
 void feed_stop(struct feed *feed);
 

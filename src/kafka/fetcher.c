@@ -226,6 +226,10 @@ bool cluster_check_history(struct cluster *cluster, const struct position *posit
     struct position copy = *position;
     struct fetcher *fetcher = fetcher_create(cluster_settings(cluster), cluster, err);
     bool is_assigned = fetcher != NULL && fetcher_assign(fetcher, &(struct positions){&copy, 1, 1}, err);
+    if (is_assigned) { /* The check must not wait for a record. */
+        feed_stop(&fetcher->feed);
+        is_assigned = feed_start(&fetcher->feed, err);
+    }
     enum fetch_kind kind = is_assigned ? FETCH_NOTHING : FETCH_FAILED;
     for (int64_t deadline_ms = clock_steady_ms() + PROBE_MS;
          kind == FETCH_NOTHING && clock_steady_ms() < deadline_ms;) {

@@ -255,8 +255,8 @@ def test_gaps_from_compaction_are_normal(own, spec, mysql_db, lockstep, wait_unt
     assert mysql_db.column("SELECT n FROM t ORDER BY n") == [0, 1, 2, 45, 46, 47, 48, 49, 50]
 
 
-def segment(own, topic):
-    return own.cluster.brokers[0].folder / "data" / f"{topic}-0" / f"{0:020}.log"
+def segment(own, topic, partition=0):
+    return own.cluster.brokers[0].folder / "data" / f"{topic}-{partition}" / f"{0:020}.log"
 
 
 def test_a_corrupt_batch_stops_the_job_and_is_read_once_mended(own, spec, mysql_db, lockstep):
@@ -277,14 +277,29 @@ def test_a_corrupt_batch_stops_the_job_and_is_read_once_mended(own, spec, mysql_
 
 
 def test_a_log_that_lost_its_tail_is_noticed_even_after_it_grew_back(own, spec, mysql_db, lockstep):
-    own.kafka.produce(own.kafka.create_topic(spec.topic), numbers(0, 10))
-    kept_bytes = segment(own, spec.topic).stat().st_size
-    own.kafka.produce(spec.topic, numbers(10, 25))
+    """One failure cuts several partitions, whose complaints then compete."""
+    partitions = range(3)
+
+    def produce(kafka, first, end):
+        for partition in partitions:
+            kafka.produce(spec.topic, numbers(first, end), partition=partition)
+
+    def assert_noticed():
+        log = lockstep.run("run", spec, "--until-end", expect=4).log
+        assert "the log was truncated" in log
+        assert "Offsets 10 to 24," in log
+
+    spec.update(mysql={"writers": 1})
+    own.kafka.create_topic(spec.topic, len(partitions))
+    produce(own.kafka, 0, 10)
+    kept_bytes = [segment(own, spec.topic, partition).stat().st_size for partition in partitions]
+    produce(own.kafka, 10, 25)
     lockstep.run("run", spec, "--until-end")
 
     own.cluster.kill()
-    with segment(own, spec.topic).open("r+b") as file:
-        file.truncate(kept_bytes)
+    for partition in partitions:
+        with segment(own, spec.topic, partition).open("r+b") as file:
+            file.truncate(kept_bytes[partition])
     own.cluster.brokers[0].properties |= {
         "unclean.leader.election.enable": "true",
         "broker.session.timeout.ms": 3000,  # It must outwait its own earlier session.
@@ -292,9 +307,19 @@ def test_a_log_that_lost_its_tail_is_noticed_even_after_it_grew_back(own, spec, 
     }
     own.cluster.start()
     with Kafka(own.cluster.bootstrap) as kafka:
-        for grown in (numbers(100, 105), numbers(105, 140)):
-            kafka.produce(spec.topic, grown)
-            log = lockstep.run("run", spec, "--until-end", expect=4).log
-            assert "the log was truncated" in log
-            assert "Offsets 10 to 24," in log
-    assert mysql_db.column("SELECT n FROM t ORDER BY n") == list(range(25))
+        produce(kafka, 100, 105)
+        assert_noticed()
+        worker = lockstep.spawn("run", spec)
+        worker.wait(expect=4)
+        assert "Offsets 10 to 24," in worker.log
+
+        producer = kafka.producer(transactional=True)
+        producer.begin_transaction()
+        for partition in partitions:
+            for _ in range(35):
+                producer.produce(spec.topic, b'{"n":105}', partition=partition)
+        producer.flush()
+        assert_noticed()  # The offset exists again, inside a transaction that is open.
+        producer.commit_transaction()
+        assert_noticed()
+    assert mysql_db.column("SELECT n FROM t ORDER BY n") == sorted([*range(25)] * len(partitions))

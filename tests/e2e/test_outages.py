@@ -247,33 +247,3 @@ def test_a_group_coordinator_that_comes_after_the_question_ran_out(mariadb_db, j
     cluster.brokers[0].restart(kill=True)  # A new connection makes the library look at its old questions.
     feed.flow(worker)
     finish(feed, worker)
-
-
-@pytest.mark.slow
-@pytest.mark.faults
-def test_partitions_that_the_library_stops_fetching_are_started_afresh(numbers, mariadb_db):
-    feed = numbers(mariadb_db, commit="atomic", partitions=3, log={"level": "debug"})
-    feed.send(100)
-    worker = feed.start("disable:first-fetch")
-    worker.wait_until(feed.have_landed, "the records to land")
-    assert worker.log.index("is silent; starting it afresh") < worker.log.index("window closed")
-    feed.flow(worker)
-    finish(feed, worker)
-
-
-@pytest.mark.slow
-def test_starting_a_silent_partition_afresh_repeats_nothing_and_skips_no_open_transaction(numbers, mariadb_db, kafka):
-    feed = numbers(mariadb_db, commit="atomic", partitions=2, log={"level": "debug"})
-    worker = feed.start()
-    feed.flow(worker, 100)
-    producer = kafka.producer(transactional=True)
-    producer.begin_transaction()
-    feed.sent += 1
-    producer.produce(feed.spec.topic, b'{"n":%d}' % feed.sent, partition=0)
-    producer.flush()
-    worker.wait_until(lambda: worker.log.count("is silent") >= 2, "both partitions to be started afresh")
-    assert mariadb_db.count("t") == 100
-    producer.commit_transaction()
-    feed.flow(worker, 100)
-    assert not complaints(worker.log)
-    finish(feed, worker)
