@@ -1,6 +1,7 @@
 """With a safeguard turned off, the checks that the other tests rely on must fail."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -31,9 +32,18 @@ def test_with_offsets_committed_apart_a_crash_doubles_rows(numbers, db):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("safeguard", "mode"), [("atomicity", "atomic"), ("fence", "xa")])
-def test_the_chaos_run_notices(lockstep, safeguard, mode):
-    options = f"--disable {safeguard} --mode {mode} --server mysql --faults 120 --records 60000 --no-rollup".split()
+@pytest.mark.parametrize(
+    "control",
+    [
+        "--disable atomicity --mode atomic --faults 120",
+        # Only a worker that wakes after it was replaced needs the fence, and the usual mix makes too few of those.
+        "--disable fence --mode xa --faults 50 --kinds freeze_worker_in_commit_until_replaced",
+    ],
+    ids=["atomicity", "fence"],
+)
+def test_the_chaos_run_notices(lockstep, control):
+    options = f"{control} --server mysql --records 60000 --no-rollup".split()
     command = [sys.executable, ROOT / "tests/chaos/run.py", *options, "--variant", lockstep.variant]
     chaos = subprocess.run(command, env={**os.environ, "PYTHONPATH": ROOT / "tests"}, capture_output=True, text=True)
-    assert chaos.returncode == 1 and "FAILED after" in chaos.stdout, chaos.stdout + chaos.stderr
+    assert chaos.returncode == 1, chaos.stdout + chaos.stderr
+    assert re.search(r"FAILED after .* [1-9][\d,]* doubled", chaos.stdout), chaos.stdout + chaos.stderr
