@@ -11,9 +11,11 @@ from confluent_kafka import KafkaException
 from harness import Kafka, KafkaCluster, Lockstep, MariaDB, MySQL, MySQLProxy, TcpProxy, write_job
 
 PARTITIONS = 6
-WORKERS = 3
-SESSION_TIMEOUT = 3  # Seconds, as is the next.
+SESSION_TIMEOUT = 3  # Seconds, as are the next.
 CHECKPOINT_TIMEOUT = 3
+# One for each worker. With the short one, a worker that wakes after it was replaced just gives its checkpoint up.
+# With the long one it carries on, and only the fence stops it.
+WORKER_TIMEOUTS = (CHECKPOINT_TIMEOUT, 10, 10)
 
 # No unique key, so nothing hides a duplicate. The index only lets the checks read ranges.
 RECORDS = "CREATE TABLE records (part INT, pos BIGINT, n BIGINT, bucket INT, amount INT, KEY (part, pos))"
@@ -113,14 +115,16 @@ class Round(contextlib.ExitStack):
             "socket.connection.setup.timeout.ms": 2000,
             "reconnect.backoff.max.ms": 500,
         }
-        checkpoint = {"commit": scenario.mode, "interval": "250ms", "timeout": f"{CHECKPOINT_TIMEOUT}s", "retain": 100}
+        checkpoint = {"commit": scenario.mode, "interval": "250ms", "timeout": "${TIMEOUT}", "retain": 100}
         checkpoint["piece_size"] = "64KiB"  # So that the backlog after a fault makes checkpoints grow.
         self.job = write_job(folder, stage.brokers, urls[0], sinks=sinks, checkpoint=checkpoint)
         self.job.update(kafka={"properties": properties}, mysql={"writers": "${WRITERS}"})
         self.kafka.create_topic(self.job.topic, PARTITIONS)
         env = {"LOCKSTEP_FAULT": f"disable:{options.disable}"} if options.disable else {}
         chance = random.Random(options.seed)
-        self.workers = [Worker(self.lockstep, self.job, env, chance) for _ in range(WORKERS)]
+        self.workers = [
+            Worker(self.lockstep, self.job, {**env, "TIMEOUT": f"{seconds}s"}, chance) for seconds in WORKER_TIMEOUTS
+        ]
 
     def end_offsets(self):
         """None while a leader is being elected."""

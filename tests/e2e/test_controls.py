@@ -37,7 +37,7 @@ def test_with_offsets_committed_apart_a_crash_doubles_rows(numbers, db):
     [
         "--disable atomicity --mode atomic --faults 120",
         # Only a worker that wakes after it was replaced needs the fence, and the usual mix makes too few of those.
-        "--disable fence --mode xa --faults 50 --kinds freeze_worker_in_commit_until_replaced",
+        "--disable fence --mode xa --faults 90 --kinds freeze_worker_in_commit_until_replaced",
     ],
     ids=["atomicity", "fence"],
 )
