@@ -22,11 +22,18 @@ def numbers(db):
     return db.column("SELECT n FROM t ORDER BY n")
 
 
+def crash(lockstep, spec, point):
+    """A `plain` job, in a checkpoint that holds every record: no window closes by the clock among them."""
+    env = {"LOCKSTEP_FAULT": f"crash:{point}", "WINDOW": "1d"}
+    lockstep.run("run", spec, "--until-end", env=env, expect=-signal.SIGKILL)
+
+
 @pytest.fixture
 def plain(job):
     def make(db, commit="atomic", **settings):
         db.execute("CREATE TABLE t (n INT)")
-        return job(db, sinks=[{"table": "t"}], checkpoint={**QUICK, "commit": commit}, **settings)
+        checkpoint = {**QUICK, "commit": commit}
+        return job(db, sinks=[{"table": "t"}], window="${WINDOW:-100ms}", checkpoint=checkpoint, **settings)
 
     return make
 
@@ -78,7 +85,7 @@ def test_a_checkpoint_restores_the_partitions_of_every_writer(kafka, mysql_db, p
 def test_a_savepoint_file_moves_a_crashed_job_to_another_store(kafka, mysql_db, mariadb_db, plain, lockstep, tmp_path):
     spec = plain(mysql_db, "xa")
     kafka.produce(spec.topic, numbered(1, 5))
-    lockstep.run("run", spec, env={"LOCKSTEP_FAULT": "crash:after-decide"}, expect=-signal.SIGKILL)
+    crash(lockstep, spec, "after-decide")
     file = tmp_path / "job.savepoint"
     lockstep.run("checkpoints", "export", spec, "--output", file)
     assert numbers(mysql_db) == [1, 2, 3, 4, 5], "the decided branch is committed before its store is left"
@@ -148,7 +155,7 @@ def test_xa_shows_verdicts_and_resolves_them(kafka, db, plain, lockstep):
     spec = plain(db, "xa")
     kafka.produce(spec.topic, numbered(1, 3))
     for point, verdict, landed in [("after-prepare", "rollback", []), ("after-decide", "commit", [1, 2, 3])]:
-        lockstep.run("run", spec, env={"LOCKSTEP_FAULT": f"crash:{point}"}, expect=-signal.SIGKILL)
+        crash(lockstep, spec, point)
         (branch,) = lockstep.run("xa", "list", spec, "--json").json()
         assert (branch["writer"], branch["verdict"]) == ("gone", verdict)
         lockstep.run("xa", "resolve", spec)
@@ -175,7 +182,7 @@ def test_a_branch_lost_by_hand_is_mended_by_a_restore(kafka, mysql_db, plain, lo
     lockstep.run("run", spec, "--until-end")
     good = db.scalar("SELECT MAX(id) FROM lockstep_checkpoints")
     kafka.produce(spec.topic, numbered(4, 6))
-    lockstep.run("run", spec, env={"LOCKSTEP_FAULT": "crash:after-decide"}, expect=-signal.SIGKILL)
+    crash(lockstep, spec, "after-decide")
     db.execute(f"XA ROLLBACK {lockstep.run('xa', 'list', spec, '--json').json()[0]['xid']}")
     lockstep.run("run", spec, expect=4)
     assert lockstep.run("verify", spec, "--json", expect=5).json()["missing"] == 3
