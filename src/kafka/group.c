@@ -39,12 +39,7 @@ bool cluster_drop_assigned(struct cluster *cluster, const char *group, struct po
     }
     rd_kafka_DescribeConsumerGroups(request.handle, &group, 1, request.options, request.queue);
     rd_kafka_event_t *answer = request_finish(&request, action, err);
-    bool ok = answer != NULL;
-    if (ok) {
-        rd_kafka_resp_err_t code = read_members(answer, partitions, is_settled);
-        ok = code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(request.client, code, action, err);
-        rd_kafka_event_destroy(answer);
-    }
-    client_destroy(request.client);
+    bool ok = answer != NULL && request_check(&request, read_members(answer, partitions, is_settled), action, err);
+    request_end_for_group(&request, answer);
     return ok;
 }

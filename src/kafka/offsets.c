@@ -102,12 +102,7 @@ bool cluster_group_offsets(struct cluster *cluster, const char *group, struct po
     rd_kafka_ListConsumerGroupOffsets_destroy(question);
     rd_kafka_topic_partition_list_destroy(list);
     rd_kafka_event_t *answer = request_finish(&request, action, err);
-    bool ok = answer != NULL;
-    if (ok) {
-        rd_kafka_resp_err_t code = read_group_offsets(answer, partitions);
-        ok = code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(request.client, code, action, err);
-        rd_kafka_event_destroy(answer);
-    }
-    client_destroy(request.client);
+    bool ok = answer != NULL && request_check(&request, read_group_offsets(answer, partitions), action, err);
+    request_end_for_group(&request, answer);
     return ok;
 }

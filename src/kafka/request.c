@@ -33,6 +33,15 @@ bool request_begin_for_group(struct request *request, const struct kafka_setting
     return true;
 }
 
+void request_end_for_group(struct request *request, rd_kafka_event_t *answer) {
+    rd_kafka_event_destroy(answer);
+    client_destroy(request->client);
+}
+
+bool request_check(const struct request *request, rd_kafka_resp_err_t code, const char *action, struct error *err) {
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(request->client, code, action, err);
+}
+
 /* A request waits for the broker that the last metadata named, which may have died. New metadata names another. */
 static void redirect(const struct request *request) {
     const rd_kafka_metadata_t *metadata = NULL;

@@ -22,11 +22,16 @@ struct request request_begin(struct client *client);
 /* Releases the request. The caller destroys the answer; NULL sets `err`. `action` reads after "cannot". */
 rd_kafka_event_t *request_finish(struct request *request, const char *action, struct error *err);
 
+/* For a code found inside the answer. False sets `err`. */
+bool request_check(const struct request *request, rd_kafka_resp_err_t code, const char *action, struct error *err);
+
 /* A question to a group's coordinator, on a client that serves it alone. librdkafka (2.14 and 2.16, at least) uses such
  * a request after freeing it, if it has timed out and the coordinator is found later. So the library is never left to
- * time one out: it ends with its client. Call request_finish as usual, destroy the answer, and then `request->client`.
- */
+ * time one out: it ends with its client. Call request_finish as usual, and then request_end_for_group. */
 bool request_begin_for_group(struct request *request, const struct kafka_settings *settings, struct error *err);
+
+/* Destroys the answer, which may be NULL, and the client. */
+void request_end_for_group(struct request *request, rd_kafka_event_t *answer);
 
 /* For the other files of this folder that ask through a cluster. */
 struct cluster;
