@@ -43,6 +43,11 @@ function(lockstep_program name source)
 endfunction()
 
 lockstep_program(lockstep src/cli/main.c)
+# A sanitizer brings its own allocator.
+if(NOT sanitizer)
+    find_library(JEMALLOC jemalloc REQUIRED)
+    target_link_libraries(lockstep PRIVATE ${JEMALLOC})
+endif()
 
 include(cmake/Install.cmake)
 include(cmake/Tests.cmake)

@@ -1,6 +1,7 @@
 """One timed and checked run of the bare client, or of a program that reads the topic: lockstep or a peer."""
 
 import contextlib
+import functools
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -69,6 +70,7 @@ class Bare:
         return {"rate": load.records / seconds, "cpu": cpu_seconds * 1e6 / load.records} | usage
 
 
+@functools.cache
 def fastest_bare(setting: Setting) -> list[Bare]:
     """Tries each path on 1, 2 and 4 connections with a tenth. That is noisy, so it keeps the best two and each path."""
     workload = setting.load.workload

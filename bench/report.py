@@ -12,6 +12,8 @@ METRICS = {
     "rate": "Records/s",
     "start": "Start-up, s",
     "cpu": "CPU s per million",
+    "job_rate": "Records/s with start-up",
+    "job_cpu": "CPU with start-up",
     "server": "The server's",
     "broker": "The broker's",
     "idle": "Cores idle, %",
@@ -51,6 +53,11 @@ class Target:
         return (self.at_least is None or self.value >= self.at_least) and (
             self.at_most is None or self.value <= self.at_most
         )
+
+    def is_sharp(self, margin: float) -> bool:
+        """Above 1 the margin counts as a share of the value. A figure without a bound may stay vague."""
+        has_bound = self.at_least is not None or self.at_most is not None
+        return not has_bound or self.margin is None or self.margin <= margin * max(self.value, 1)
 
     def cells(self) -> list[str]:
         value = figure(self.value) + (f" ± {self.margin:.2g}" if self.margin is not None else "")

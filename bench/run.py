@@ -11,6 +11,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -48,6 +49,8 @@ def _parse_arguments() -> argparse.Namespace:
     add("--servers", type=_some_of(SERVER_OPTIONS), default="all", metavar="A,B", help="mysql, mariadb (default both)")
     add("--records", type=int, default=2_000_000, metavar="N", help="the size (default 2000000)")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each contender (default 3)")
+    add("--margin", type=float, metavar="M", help="add rounds until each ratio is known to within, say, 0.05")
+    add("--minutes", type=float, default=10, metavar="N", help="the most for that, in one scenario (default 10)")
     add("--peers", type=_some_of(PEERS), nargs="?", const="all", default=[], help="add flink, connect or both")
     add(
         "--against",
@@ -89,7 +92,13 @@ def _run_scenario(stage: Stage, name: str, server: str, arguments: argparse.Name
     print(f"{name} on {server}", flush=True)
     try:
         peers = [PEERS[peer] for peer in arguments.peers]
-        scenario(scenarios.Heat(stage, server, arguments.repeats, peers, section, arguments.against))
+        heat = scenarios.Heat(stage, server, arguments.repeats, peers, section, arguments.against)
+        scenario(heat)
+        while arguments.margin is not None and time.monotonic() < started + 60 * arguments.minutes:
+            if all(target.is_sharp(arguments.margin) for target in section.targets):
+                break
+            section.targets.clear()
+            scenario(replace(heat, repeats=2))
     except Exception as error:  # The other scenarios are still worth their time.
         section.failure = f"{type(error).__name__}: {error}"
         print(section.failure, file=sys.stderr, flush=True)

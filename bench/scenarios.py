@@ -39,8 +39,8 @@ class Heat:
     def race(self, contenders: Mapping[str, Contender], repeats: int | None = None) -> None:
         """Runs them in turn, and in the opposite order every other round."""
         names = list(contenders)
-        for round_number in range(repeats or self.repeats):
-            for name in names[:: -1 if round_number % 2 else 1]:
+        for _ in range(repeats or self.repeats):
+            for name in names[:: -1 if len(self.section.samples.get(names[0], ())) % 2 else 1]:
                 self.section.add(name, contenders[name]())
 
     def ratio(self, metric: str, name: str, other: str) -> Ratio:
@@ -264,13 +264,15 @@ def other_build(heat: Heat) -> None:
 def _beside_flink(heat: Heat, task: clicks.Task, lead: float, cpu_share: float) -> None:
     runs = ScriptRuns(heat.stage, heat.server, task)
     has_flink = any(isinstance(peer, Flink) for peer in heat.peers)
-    if has_flink:
+    if has_flink and not heat.section.samples:
         runs.warm_flink()
     heat.race({OURS: runs.ours} | ({Flink.name: runs.flink} if has_flink else {}))
     heat.section.hold(f"{OURS}: peak MiB", heat.section.median(OURS, "memory"), at_most=128)
     if has_flink:
         heat.section.hold(f"{OURS}: rate / Flink's", heat.ratio("rate", OURS, Flink.name), at_least=lead)
         heat.section.hold(f"{OURS}: CPU / Flink's", heat.ratio("cpu", OURS, Flink.name), at_most=cpu_share)
+        heat.section.hold(f"{OURS}: rate with start-up / Flink's", heat.ratio("job_rate", OURS, Flink.name))
+        heat.section.hold(f"{OURS}: CPU with start-up / Flink's", heat.ratio("job_cpu", OURS, Flink.name))
         heat.section.hold(f"{OURS}: peak memory / Flink's", heat.ratio("memory", OURS, Flink.name))
 
 

@@ -111,8 +111,9 @@ class ScriptRuns:
         count = self.stage.records
         start, start_cpu, _ = run(_FEW_RECORDS)
         seconds, cpu_seconds, others = run(count)
+        whole = {"job_rate": count / seconds, "job_cpu": cpu_seconds * 1e6 / count}
         seconds, cpu_seconds = max(seconds - start, seconds / 2), max(cpu_seconds - start_cpu, cpu_seconds / 2)
-        return {"rate": count / seconds, "start": start, "cpu": cpu_seconds * 1e6 / count} | others
+        return {"rate": count / seconds, "start": start, "cpu": cpu_seconds * 1e6 / count} | whole | others
 
     def _run_ours(self, count: int) -> tuple[float, float, Sample]:
         """From the start of the process to its end: the seconds, its CPU seconds, and the other figures."""

@@ -28,7 +28,7 @@ PATH=$deps/bin:$PATH
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 
 libraries=(librdkafka=2.14.1 mariadb-connector-c=3.4.8 simdjson=4.6.11 yaml=0.2.5 lua=5.5.0 libmicrohttpd=1.0.10
-    libcurl=8.20 pcre2=10 libprotobuf=7.35.1 libabseil=20260526 libmpdec-devel=4.0.0 libutf8proc=2 cmocka=2.0.1
+    libcurl=8.20 pcre2=10 libprotobuf=7.35.1 libabseil=20260526 libmpdec-devel=4.0.0 libutf8proc=2 libjemalloc=5.3.1 cmocka=2.0.1
     openssl=3 zlib)
 llvm=19
 

@@ -3,15 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-char *buffer_extend(struct buffer *buffer, size_t length) {
-    INVARIANT(length < SIZE_MAX - buffer->length);
-    if (buffer->length + length >= buffer->capacity) {
-        buffer->bytes = memory_grow(buffer->bytes, &buffer->capacity, buffer->length + length + 1, 1);
-    }
-    char *start = buffer->bytes + buffer->length;
-    buffer->length += length;
-    buffer->bytes[buffer->length] = '\0';
-    return start;
+void buffer_grow(struct buffer *buffer, size_t more) {
+    INVARIANT(more < SIZE_MAX - buffer->length);
+    buffer->bytes = memory_grow(buffer->bytes, &buffer->capacity, buffer->length + more + 1, 1);
 }
 
 void buffer_append(struct buffer *buffer, struct slice bytes) {

@@ -20,8 +20,18 @@ PRINTF_LIKE(2) void buffer_format(struct buffer *buffer, const char *format, ...
 __attribute__((format(printf, 2, 0))) void buffer_format_list(struct buffer *buffer, const char *format,
                                                               va_list arguments);
 
+void buffer_grow(struct buffer *buffer, size_t more);
+
 /* Adds `length` bytes for the caller to fill, and returns the first. */
-char *buffer_extend(struct buffer *buffer, size_t length);
+__attribute__((returns_nonnull)) static inline char *buffer_extend(struct buffer *buffer, size_t length) {
+    if (buffer->bytes == NULL || length >= buffer->capacity - buffer->length) {
+        buffer_grow(buffer, length);
+    }
+    char *start = buffer->bytes + buffer->length;
+    buffer->length += length;
+    start[length] = '\0';
+    return start;
+}
 
 const char *buffer_text(const struct buffer *buffer); /* Never NULL. */
 struct slice buffer_slice(const struct buffer *buffer);

@@ -7,6 +7,10 @@
 #include "cli/frame/help.h"
 #include "plan/job_file.h"
 
+/* jemalloc's settings. Kafka's client allocates each record on one thread and frees it on another, which the C library
+ * does slowly. One arena and a short decay keep the memory near what that library would take. */
+const char *malloc_conf = "narenas:1,tcache_max:1024,dirty_decay_ms:1000";
+
 static bool dispatch(struct invocation *call, struct error *err) {
     if (call->wants_version) {
         buffer_append_text(&call->out, "lockstep " LOCKSTEP_VERSION);

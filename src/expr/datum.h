@@ -74,9 +74,16 @@ static inline int64_t datum_epoch_ms(struct datum timestamp) {
     return timestamp.time.seconds * 1000 + timestamp.time.nanoseconds / 1000000;
 }
 
-static inline struct datum datum_of_epoch_ms(int64_t ms) {
+static inline void datum_set_epoch_ms(struct datum *datum, int64_t ms) {
     int64_t rest = ms % 1000;
-    return (struct datum){.time = {ms / 1000 - (rest < 0), (int32_t)(rest < 0 ? rest + 1000 : rest) * 1000000}};
+    datum->time.seconds = ms / 1000 - (rest < 0);
+    datum->time.nanoseconds = (int32_t)(rest < 0 ? rest + 1000 : rest) * 1000000;
+}
+
+static inline struct datum datum_of_epoch_ms(int64_t ms) {
+    struct datum datum = {.unscaled = 0};
+    datum_set_epoch_ms(&datum, ms);
+    return datum;
 }
 
 /* A total order: NULL first, text by its bytes, NaN last. */

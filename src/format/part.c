@@ -42,7 +42,7 @@ void part_decoder_destroy(struct part_decoder *decoder) {
     if (decoder != NULL) {
         framed_destroy(decoder->framed);
         transcoder_destroy(decoder->transcoder);
-        arena_release(&decoder->connect.schemas.arena);
+        connect_parser_release(&decoder->connect);
         free(decoder);
     }
 }

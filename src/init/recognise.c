@@ -94,7 +94,7 @@ static bool vote(const struct job *job, const struct sample *sample, size_t vote
         arena_reset(&classifier.arena);
     }
     framed_destroy(classifier.framed);
-    arena_release(&classifier.connect.schemas.arena);
+    connect_parser_release(&classifier.connect);
     arena_release(&classifier.arena);
     return is_well;
 }

@@ -132,6 +132,12 @@ static enum fetch_kind handle_complaint(struct fetcher *fetcher, size_t index, r
     return FETCH_NOTHING;
 }
 
+/* To find that there are none, the library would allocate a parser. Its value points into the batch, and in a batch
+ * that has an epoch the next byte begins the number of headers. */
+static bool may_have_headers(const struct record *record) {
+    return record->leader_epoch < 0 || record->value.length == 0 || record->value.bytes[record->value.length] != 0;
+}
+
 static rd_kafka_resp_err_t read_headers(struct fetcher *fetcher, const rd_kafka_message_t *message,
                                         struct record *record) {
     rd_kafka_headers_t *headers = NULL;
@@ -174,25 +180,32 @@ static enum fetch_kind deliver(struct fetcher *fetcher, const rd_kafka_message_t
         return FETCH_NOTHING;
     }
     struct record *record = &fetch->record;
-    *record = (struct record){.topic = position->topic, .partition = position->partition, .offset = message->offset};
     if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
         if (message->offset > position->next_offset) {
             position->leader_epoch = epoch_before(fetcher, position, message->offset);
             position->next_offset = message->offset;
         }
-        record->leader_epoch = position->leader_epoch;
-        record->timestamp_ms = -1;
+        *record = (struct record){.topic = position->topic,
+                                  .partition = position->partition,
+                                  .leader_epoch = position->leader_epoch,
+                                  .offset = message->offset,
+                                  .timestamp_ms = -1};
         return FETCH_END;
     }
-    if (!fetcher->skips_headers && read_headers(fetcher, message, record) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    rd_kafka_timestamp_type_t kind = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+    int64_t timestamp_ms = rd_kafka_message_timestamp(message, &kind);
+    *record = (struct record){.topic = position->topic,
+                              .partition = position->partition,
+                              .leader_epoch = rd_kafka_message_leader_epoch(message),
+                              .offset = message->offset,
+                              .timestamp_ms = timestamp_ms,
+                              .key = {message->key, message->key_len},
+                              .value = {message->payload, message->len},
+                              .has_append_time = kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME};
+    if (!fetcher->skips_headers && may_have_headers(record) &&
+        read_headers(fetcher, message, record) != RD_KAFKA_RESP_ERR_NO_ERROR) {
         return handle_complaint(fetcher, fetch->index, RD_KAFKA_RESP_ERR__BAD_MSG, "its headers are malformed", err);
     }
-    record->leader_epoch = rd_kafka_message_leader_epoch(message);
-    rd_kafka_timestamp_type_t kind = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
-    record->timestamp_ms = rd_kafka_message_timestamp(message, &kind);
-    record->has_append_time = kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
-    record->key = (struct slice){message->key, message->key_len};
-    record->value = (struct slice){message->payload, message->len};
     position->leader_epoch = record->leader_epoch;
     position->next_offset = message->offset + 1;
     return FETCH_RECORD;

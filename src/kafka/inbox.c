@@ -13,6 +13,7 @@ enum {
     HANDOVER_MS = 60,      /* How long the waiting partitions have to deliver before the resting ones return. */
     FALSE_ALARM_MS = 5000, /* No turns for this long after that: what looked like records was an open transaction. */
     TOUCH_EVERY_MS = 5000,
+    FORESEEN_MESSAGES = 8,
 };
 
 /* Whether the leader's log still leads up to our position. The question is put only to a leader that has just answered:
@@ -293,6 +294,12 @@ static bool may_deliver(struct inbox *inbox, size_t index, const rd_kafka_messag
     return false;
 }
 
+/* Another core has written the value. */
+static void foresee(const rd_kafka_message_t *message) {
+    __builtin_prefetch(message->payload);
+    __builtin_prefetch((const void *)((uintptr_t)message->payload + message->len));
+}
+
 enum inbox_result inbox_next(struct inbox *inbox, int timeout_ms, const rd_kafka_message_t **message, size_t *index,
                              struct error *err) {
     for (;; timeout_ms = 0) {
@@ -302,6 +309,9 @@ enum inbox_result inbox_next(struct inbox *inbox, int timeout_ms, const rd_kafka
             return result;
         }
         *message = inbox->burst[inbox->burst_next++];
+        if (inbox->burst_next + FORESEEN_MESSAGES < inbox->burst_count) {
+            foresee(inbox->burst[inbox->burst_next + FORESEEN_MESSAGES]);
+        }
         if (find_partition(inbox, *message, index) && may_deliver(inbox, *index, *message)) {
             inbox->partitions[*index].had_turn |= (*message)->err == RD_KAFKA_RESP_ERR_NO_ERROR;
             return INBOX_MESSAGE;

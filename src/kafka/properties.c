@@ -91,6 +91,7 @@ static const struct text_pair fast_fetcher_defaults[] = {
 /* Replies wait for this queue to run low, so it seldom fills. kafka/fetch_size.h says why. */
 static const struct text_pair even_fetcher_defaults[] = {
     {"queued.min.messages", "20000"},
+    {"fetch.max.bytes", "1048576"},
     {"queued.max.messages.kbytes", "4096"},
 };
 

@@ -42,9 +42,10 @@ static void append_binary(struct buffer *sql, struct slice bytes) {
         append_quoted(sql, bytes);
     } else {
         buffer_append_text(sql, "X'");
+        char *hex = buffer_extend(sql, 2 * bytes.length);
         for (size_t i = 0; i < bytes.length; i++) {
-            buffer_append_byte(sql, digits[(unsigned char)bytes.bytes[i] >> 4]);
-            buffer_append_byte(sql, digits[bytes.bytes[i] & 15]);
+            *hex++ = digits[(unsigned char)bytes.bytes[i] >> 4];
+            *hex++ = digits[bytes.bytes[i] & 15];
         }
         buffer_append_byte(sql, '\'');
     }

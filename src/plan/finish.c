@@ -2,6 +2,7 @@
 #include "base/hash_table.h"
 #include "plan/exprs.h"
 #include "plan/meaning.h"
+#include "plan/visit.h"
 
 struct known_step {
     uint64_t hash;
@@ -90,6 +91,40 @@ static void mark_used(struct planner *planner, struct step *scan, const struct e
     }
 }
 
+static const struct expr *swap_time(struct planner *planner, const struct expr *part, void *context) {
+    const struct scan_step *scan = context;
+    return expr_equal(part, scan->time) ? expr_column(planner->arena, scan->source->table->watermark_column, part->type)
+                                        : NULL;
+}
+
+static const struct expr *use_given_time(struct visitor *visitor, const struct expr *expr) {
+    return exprs_rewrite(visitor->planner, expr, swap_time, visitor->context);
+}
+
+static int64_t delay_of(const struct scan_step *scan) {
+    const struct expr *watermark = scan->watermark;
+    if (!expr_is_call(watermark, "-") || watermark->argument_count != 2 || scan->time->is_volatile ||
+        !expr_equal(watermark->arguments[0], scan->time)) {
+        return 0;
+    }
+    const struct expr *delay = watermark->arguments[1];
+    bool is_fixed =
+        delay->kind == EXPR_CONSTANT && delay->type.kind == TYPE_INTERVAL_MILLIS && !delay->constant.is_null;
+    return is_fixed && delay->constant.integer <= INT32_MAX ? delay->constant.integer : 0;
+}
+
+/* A computed event time is worked out once. This follows the meanings, which it must not change. A minus may lack its
+ * time, and so keeps its own expressions. */
+static void share_time(struct planner *planner, struct step *step) {
+    struct scan_step *scan = &step->scan;
+    if (step->kind == STEP_SCAN && scan->watermark != NULL) {
+        scan->delay_ms = delay_of(scan);
+        scan->gives_time = scan->time->kind == EXPR_CALL && !scan->time->is_volatile && step->changes == CHANGES_APPEND;
+    } else if (step->kind == STEP_CALC && step->inputs[0]->kind == STEP_SCAN && step->inputs[0]->scan.gives_time) {
+        step_visit(step, &(struct visitor){planner, use_given_time, NULL, &step->inputs[0]->scan});
+    }
+}
+
 void plan_finish(struct plan *plan) {
     struct finishing finishing = {.planner = planner_start(plan, NULL, (struct span){0})};
     struct planner *planner = &finishing.planner;
@@ -109,5 +144,8 @@ void plan_finish(struct plan *plan) {
             mark_used(planner, step->inputs[0], &step->calc.filter, 1);
             mark_used(planner, step->inputs[0], step->calc.columns.items, step->calc.columns.count);
         }
+    }
+    for (size_t index = 0; index < plan->step_count; index++) {
+        share_time(planner, plan->steps[index]);
     }
 }

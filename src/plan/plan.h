@@ -97,6 +97,8 @@ struct scan_step {
     bool *is_used;                /* By column. */
     const struct expr *watermark; /* Over the scan's own row; NULL if there is none or no step needs it. */
     const struct expr *time;      /* With it: the column that it is for. */
+    bool gives_time;              /* That column is computed, and is filled all the same. */
+    int64_t delay_ms;             /* Above 0 if the watermark is just so much before the time. */
 };
 
 struct calc_step {

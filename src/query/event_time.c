@@ -59,17 +59,19 @@ bool event_time_read(struct query *query, struct runner *scan, size_t first) {
         tuple->watermark_ms = evaluation->watermark_ms = query->clocks[clock].now_ms;
         evaluation->row = tuple->fields;
         evaluation->failed = NULL;
-        struct datum time;
+        struct datum spare;
+        struct datum *time =
+            step->gives_time ? (struct datum *)&tuple->fields[step->source->table->watermark_column] : &spare;
         struct datum mark = DATUM_NULL;
-        bool is_read = expr_evaluate(step->time, evaluation, &time) &&
-                       (time.is_null || expr_evaluate(step->watermark, evaluation, &mark));
-        if (tuple->sign < 0 && (!is_read || time.is_null)) {
+        bool is_read = expr_evaluate(step->time, evaluation, time) &&
+                       (time->is_null || step->delay_ms > 0 || expr_evaluate(step->watermark, evaluation, &mark));
+        if (tuple->sign < 0 && (!is_read || time->is_null)) {
             continue; /* It may hold nothing but a key. */
         }
         if (!is_read) {
             return evaluation_explain(evaluation, query->plan->file);
         }
-        if (time.is_null) {
+        if (time->is_null) {
             const struct declared *table = step->source->table;
             return error_set(evaluation->err, ERROR_BAD_RECORD,
                              "%s.%s is NULL, but it is the time of the WATERMARK. Send it, or compute the column with "
@@ -77,7 +79,11 @@ bool event_time_read(struct query *query, struct runner *scan, size_t first) {
                              table->name, table->columns[table->watermark_column].name);
         }
         int64_t *highest_ms = &query->marks_ms[tuple->origin * query->clock_count + clock];
-        *highest_ms = mark.is_null ? *highest_ms : MAX(*highest_ms, datum_epoch_ms(mark));
+        if (step->delay_ms > 0) {
+            *highest_ms = MAX(*highest_ms, datum_epoch_ms(*time) - step->delay_ms);
+        } else if (!mark.is_null) {
+            *highest_ms = MAX(*highest_ms, datum_epoch_ms(mark));
+        }
     }
     return true;
 }

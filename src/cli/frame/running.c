@@ -1,7 +1,6 @@
 #include "cli/frame/running.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -23,15 +22,6 @@ static void catch_signals(void) {
     struct sigaction counting = {.sa_handler = count_signal, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &counting, NULL);
     sigaction(SIGINT, &counting, NULL);
-}
-
-/* Batches and fetches are freed and made again many times a second. Handing that memory to the kernel each time would
- * only bring it back as page faults. */
-static void keep_working_memory(void) {
-#ifdef M_TRIM_THRESHOLD
-    mallopt(M_TRIM_THRESHOLD, 16 << 20);
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-#endif
 }
 
 static void show_progress(void *context, int64_t done, int64_t total) {
@@ -61,7 +51,6 @@ static void show_progress(void *context, int64_t done, int64_t total) {
 
 void running_prepare(void) {
     catch_signals();
-    keep_working_memory();
 }
 
 struct engine_options running_options(const struct job *job, struct progress *progress) {

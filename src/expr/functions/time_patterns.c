@@ -258,7 +258,7 @@ static bool from_epoch(const struct call *call, struct datum *result) {
     }
     int128 ms = count_ms(call_type(call, 0), &call->arguments[0], precision == 0 ? 1000 : 1);
     result->is_null = ms < CALENDAR_FIRST_SECOND * 1000 || ms > CALENDAR_LAST_SECOND * 1000 + 999;
-    result->time = datum_of_epoch_ms(result->is_null ? 0 : (int64_t)ms).time;
+    datum_set_epoch_ms(result, result->is_null ? 0 : (int64_t)ms);
     return true;
 }
 

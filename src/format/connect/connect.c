@@ -84,20 +84,34 @@ static bool unwrap_cloud_data(const struct connect_parser *parser, struct value 
            unwrap(parser, data, arena, &is_wrapped, err);
 }
 
+void connect_parser_release(struct connect_parser *parser) {
+    arena_release(&parser->schemas.arena);
+    json_layout_release(&parser->layout);
+}
+
+static struct value *parse_record(struct connect_parser *parser, struct slice text, bool has_lines, struct arena *arena,
+                                  struct error *err) {
+    struct value *documents = json_layout_read(&parser->layout, text, arena);
+    if (documents == NULL && (documents = (has_lines ? json_parse_lines : json_parse)(text, arena, err)) != NULL) {
+        json_layout_note_miss(&parser->layout, text, documents);
+    }
+    return documents;
+}
+
 struct value *connect_parse(struct connect_parser *parser, struct slice text, struct arena *arena, bool *is_wrapped,
                             struct error *err) {
     struct slice schema_text;
     struct slice payload_text;
     if (split(text, &schema_text, &payload_text)) {
         const struct connect_schema *schema = find_schema(parser, schema_text, arena);
-        struct value *payload = schema != NULL ? json_parse(payload_text, arena, err) : NULL;
+        struct value *payload = schema != NULL ? parse_record(parser, payload_text, false, arena, err) : NULL;
         if (payload != NULL) {
             *is_wrapped = true;
             return connect_schema_apply(schema, payload, arena, err) ? payload : NULL;
         }
     }
     *is_wrapped = false;
-    struct value *documents = json_parse_lines(text, arena, err);
+    struct value *documents = parse_record(parser, text, true, arena, err);
     for (struct value *document = documents; document != NULL; document = document->next) {
         if (!unwrap(parser, document, arena, is_wrapped, err) ||
             (parser->is_debezium && !unwrap_cloud_data(parser, document, arena, err))) {

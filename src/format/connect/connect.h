@@ -7,12 +7,16 @@
 
 #include "base/error.h"
 #include "base/name_index.h"
+#include "format/json_layout.h"
 
 /* Starts zeroed, but for `is_debezium`. */
 struct connect_parser {
     bool is_debezium;
     struct name_cache schemas; /* Values point into it, so its owner tidies it between records. */
+    struct json_layout layout;
 };
+
+void connect_parser_release(struct connect_parser *parser);
 
 /* Like json_parse_lines. `*is_wrapped` says whether any document had the wrapper. */
 struct value *connect_parse(struct connect_parser *parser, struct slice text, struct arena *arena, bool *is_wrapped,

@@ -90,6 +90,9 @@ void typing_prepare(struct typing *typing, const struct step *step, const struct
         fields[i].is_used = step->scan.is_used[options->columns[i]];
         typing->has_decimals = typing->has_decimals || holds_decimal(column->type);
     }
+    for (size_t i = options->column_count, run = 0; i-- > 0;) {
+        fields[i].unused_run = run = fields[i].is_used ? 0 : run + 1;
+    }
     typing->row = (struct shape){.fields = fields, .field_count = options->column_count};
     index_fields(&typing->row, arena);
 }
@@ -204,19 +207,24 @@ static bool check_nothing_is_missing(const struct typing *typing, const struct s
     return true;
 }
 
-/* Members mostly come in the order of the columns, so the next one is tried before the index. */
+/* Members mostly come in the order of the columns, so the next one is tried before the index. Unused ones may have
+ * been left out. */
 static bool fill_by_name(const struct typing *typing, const struct shape *shape, const struct value *object,
                          struct datum *items) {
     const struct shape *next = shape->fields;
     const struct shape *end = shape->fields + shape->field_count;
     for (const struct value *member = object->children.first; member != NULL; member = member->next) {
-        const struct shape *field =
-            next < end && slice_equal(next->name, member->name) ? next : name_index_find(&shape->index, member->name);
+        bool is_next = next < end && slice_equal(next->name, member->name);
+        if (!is_next && next < end && (next += next->unused_run) < end) {
+            is_next = slice_equal(next->name, member->name);
+        }
+        const struct shape *field = is_next ? next : name_index_find(&shape->index, member->name);
         if (field == NULL) {
             continue;
         }
         next = field + 1;
-        if (field->is_used && !typing_convert(typing, field, member, &items[field->place])) {
+        if (field->is_used && !typing_plain_number(&field->type, member, &items[field->place]) &&
+            !typing_convert(typing, field, member, &items[field->place])) {
             return false;
         }
     }

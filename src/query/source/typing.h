@@ -35,6 +35,7 @@ struct shape {
     struct slice name;
     size_t place; /* Among its parent's datums. */
     bool is_used;
+    size_t unused_run; /* Of a column: how many are unused in a row from it. */
     struct shape *fields;
     size_t field_count;
     struct name_index index; /* Of a row's fields. */
@@ -60,6 +61,9 @@ bool typing_fill_row(const struct typing *typing, const struct value *object, st
 /* One value in the same way. An absent one is NULL. */
 bool typing_convert(const struct typing *typing, const struct shape *shape, const struct value *value,
                     struct datum *datum);
+
+/* The short way for an integer that fits, as most numbers are. */
+bool typing_plain_number(const struct type *type, const struct value *value, struct datum *datum);
 
 /* For this folder. The value is not null, and the type has no fields. Each gives NULL, or what is wrong. */
 const char *typing_number(const struct typing *typing, const struct type *type, const struct value *value,

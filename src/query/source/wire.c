@@ -8,12 +8,20 @@
 #include "query/source/protobuf_row.h"
 #include "value/limits.h"
 
+static bool is_used(const void *row, struct slice name) {
+    const struct shape *field = name_index_find(&((const struct shape *)row)->index, name);
+    return field != NULL && field->is_used;
+}
+
 bool wire_open(struct wire *wire, const struct step *step, enum framed_part part, struct reading *reading,
                struct arena *arena, struct error *err) {
     const struct source_options *source = &step->scan.source->source;
     const struct wire_options *options = part == FRAMED_KEY ? &source->key : &source->value;
     wire->part = part;
     typing_prepare(&wire->typing, step, options, reading, arena);
+    if (options->format == WIRE_JSON && !options->fails_on_missing_field) {
+        wire->layout = (struct json_layout){.is_wanted = is_used, .context = &wire->typing.row};
+    }
     const struct format_settings *settings = part == FRAMED_KEY ? &source->job->key_format : &source->job->format;
     const char *encoding = settings->encoding != NULL ? settings->encoding : options->charset;
     if (options->format == WIRE_RAW || (encoding != NULL && wire->typing.spelling != SPELLING_TYPED)) {
@@ -35,6 +43,7 @@ bool wire_open(struct wire *wire, const struct step *step, enum framed_part part
 void wire_close(struct wire *wire) {
     framed_destroy(wire->framed);
     transcoder_destroy(wire->transcoder);
+    json_layout_release(&wire->layout);
 }
 
 static size_t raw_length_of(enum type_kind kind) {
@@ -90,10 +99,17 @@ static struct value *read_raw(struct wire *wire, struct slice bytes, struct erro
     return row;
 }
 
-static struct value *read_json(struct reading *reading, struct slice bytes, struct error *err) {
+static struct value *read_json(struct wire *wire, struct slice bytes, struct error *err) {
+    struct reading *reading = wire->typing.reading;
+    struct value *document = json_layout_read(&wire->layout, bytes, &reading->scratch);
+    if (document != NULL) {
+        return document;
+    }
     bool has_more = false;
-    struct value *document = json_parse_first(bytes, true, &reading->scratch, &has_more, err);
-    if (document != NULL && has_more) {
+    document = json_parse_first(bytes, true, &reading->scratch, &has_more, err);
+    if (document != NULL && !has_more) {
+        json_layout_note_miss(&wire->layout, bytes, document);
+    } else if (document != NULL) {
         reading_note(reading, "more text follows the first JSON document, and gives no row. Send each as a record");
     }
     if (document == NULL && bytes.length > 0 && bytes.bytes[0] == '\0') {
@@ -115,7 +131,7 @@ static struct value *read_bytes(struct wire *wire, struct slice bytes, struct er
             return NULL;
         }
         return wire->typing.spelling == SPELLING_CSV ? csv_line_read(&wire->typing, bytes, err)
-                                                     : read_json(reading, bytes, err);
+                                                     : read_json(wire, bytes, err);
     }
     if (wire->transcoder != NULL) {
         return read_raw(wire, bytes, err);

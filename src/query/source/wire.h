@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_QUERY_SOURCE_WIRE_H
 #define LOCKSTEP_QUERY_SOURCE_WIRE_H
 
+#include "format/json_layout.h"
 #include "format/registry/framed.h"
 #include "query/source/typing.h"
 
@@ -15,6 +16,7 @@ struct wire {
     struct framed *framed;
     const struct avro_type *derived;
     struct transcoder *transcoder;
+    struct json_layout layout;
 };
 
 /* Borrows all. Fails with ERROR_SETUP. */

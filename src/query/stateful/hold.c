@@ -7,25 +7,30 @@
 enum {
     LIKELY_KEY_BYTES = 64,
     CACHED_ROW_BYTES = 100,
-    FORESEEN_ROWS = 12
+    FORESEEN_ROWS = 12,
+    MOST_LIKELY_VALUES = 20000
 };
 
 static bool has_held_value(const struct folding *folding, const struct share *share) {
     return folding->holds_values && share->weight != 0;
 }
 
-struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
-                           struct share *shares) {
-    struct entrant entrant = {
-        .hold = hold, .wanted = keeper_hash(keeper, arena_copy(keeper->arena, key)), .shares = shares};
-    hash_table_foresee_slot(&hold->groups, entrant.wanted.hash);
+struct entrant hold_expect_again(const struct entrant *earlier, const struct foldings *foldings, struct share *shares) {
     for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
         if (has_held_value(&foldings->items[i], &shares[i])) {
-            shares[i].hash = slice_mix(shares[i].packed, entrant.wanted.hash + i);
-            hash_table_foresee_slot(&hold->values, shares[i].hash);
+            shares[i].hash = slice_mix(shares[i].packed, earlier->wanted.hash + i);
+            hash_table_foresee_slot(&earlier->hold->values, shares[i].hash);
         }
     }
-    return entrant;
+    return (struct entrant){.hold = earlier->hold, .wanted = earlier->wanted, .shares = shares};
+}
+
+struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
+                           struct share *shares) {
+    struct entrant entrant = {.hold = hold, .wanted = keeper_hash(keeper, key)};
+    entrant.wanted.key = arena_copy(keeper->arena, key);
+    hash_table_foresee_slot(&hold->groups, entrant.wanted.hash);
+    return hold_expect_again(&entrant, foldings, shares);
 }
 
 struct wanted_value {
@@ -53,7 +58,7 @@ static struct held_value *find_value(struct keeper *keeper, const struct group *
     struct slice packed = share->packed;
     struct hold *hold = group->hold;
     uint64_t hash = share->hash;
-    hash_table_reserve(&hold->values, 1);
+    hash_table_reserve(&hold->values, hold->values.slots == NULL ? hold->likely_value_count + 1 : 1);
     void **slot = hash_table_find(&hold->values, hash, is_wanted, &(struct wanted_value){group, call, packed});
     if (*slot != NULL) {
         return *slot;
@@ -80,10 +85,13 @@ static void foresee(const struct foldings *foldings, const struct entrant *entra
     }
 }
 
-static void enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrant) {
+static void enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrant,
+                  const struct entrant *previous) {
     struct hold *hold = entrant->hold;
     bool is_new = false;
-    entrant->group = desk_find(&hold->groups, &hold->arena, entrant->wanted, group_size(foldings), &is_new);
+    entrant->group = previous != NULL && previous->wanted.key.bytes == entrant->wanted.key.bytes
+                         ? previous->group
+                         : desk_find(&hold->groups, &hold->arena, entrant->wanted, group_size(foldings), &is_new);
     if (is_new) {
         entrant->group->hold = hold;
         state_expect(keeper->state, entrant->wanted.key);
@@ -103,7 +111,8 @@ void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct e
             foresee(foldings, &entrants[i]);
         }
         if (i >= FORESEEN_ROWS && entrants[i - FORESEEN_ROWS].hold != NULL) {
-            enter(keeper, foldings, &entrants[i - FORESEEN_ROWS]);
+            enter(keeper, foldings, &entrants[i - FORESEEN_ROWS],
+                  i > FORESEEN_ROWS ? &entrants[i - FORESEEN_ROWS - 1] : NULL);
         }
     }
 }
@@ -157,6 +166,7 @@ size_t hold_bytes(const struct hold *hold) {
 }
 
 void hold_release(struct hold *hold) {
+    hold->likely_value_count = MIN(hold->values.count, MOST_LIKELY_VALUES);
     arena_release(&hold->arena);
     hash_table_release(&hold->groups);
     hash_table_release(&hold->values);

@@ -12,7 +12,8 @@ struct hold {
     struct arena arena;
     struct hash_table groups;
     struct hash_table values;
-    size_t side_bytes; /* About what saving the values would add to the cache. */
+    size_t side_bytes;         /* About what saving the values would add to the cache. */
+    size_t likely_value_count; /* As many as it had when it was last released. */
 };
 
 enum value_standing {
@@ -43,6 +44,8 @@ struct entrant {
 /* Takes the key of the row's group, which it copies. */
 struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
                            struct share *shares);
+/* The same, for a row of the group that an earlier one of this call is for. */
+struct entrant hold_expect_again(const struct entrant *earlier, const struct foldings *foldings, struct share *shares);
 /* Finds the groups and the held values of all the rows, and announces to the state those that are new. */
 void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants, size_t count);
 

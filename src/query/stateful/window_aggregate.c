@@ -129,24 +129,38 @@ static struct hold *hold_for(struct windows *windows, int64_t end_ms) {
     return &chosen->hold;
 }
 
-static struct entrant announce(struct windows *windows, const struct tuple *tuple) {
+/* The last row that went into a pane. */
+struct forerunner {
+    const struct entrant *entrant;
+    struct placing placing;
+};
+
+static void announce(struct windows *windows, const struct tuple *tuple, struct forerunner *last,
+                     struct entrant *entrant) {
     struct grouping *grouping = &windows->grouping;
     struct keeper *keeper = &grouping->keeper;
     struct placing placing = {0};
     struct share *shares = place(windows, tuple, &placing) ? grouping_shares(grouping, tuple) : NULL;
+    *entrant = (struct entrant){0};
     if (shares == NULL) {
-        return (struct entrant){0};
+        return;
     }
     bool is_deferred = tuple->sign < 0 && placing.has_missed_some;
+    if (!is_deferred && last->entrant != NULL && grouping->aggregate->keys.count == 0 &&
+        last->placing.end_ms == placing.end_ms && last->placing.bound_ms == placing.bound_ms) {
+        *entrant = hold_expect_again(last->entrant, &grouping->foldings, shares);
+        return;
+    }
     int64_t serial = is_deferred ? keeper_next_serial(keeper) : 0;
     struct buffer *key = begin_phase(keeper, placing.end_ms, is_deferred ? PHASE_MINUS : PHASE_PANE, placing.bound_ms);
     pack_columns(key, keeper_input(keeper, 0), grouping->aggregate->keys, tuple->fields);
     if (is_deferred) {
         pack_ordered(key, serial);
         timers_put(keeper, buffer_slice(key), packed_row(keeper, keeper_input(keeper, 0), tuple->fields));
-        return (struct entrant){0};
+        return;
     }
-    return hold_expect(hold_for(windows, placing.end_ms), keeper, &grouping->foldings, buffer_slice(key), shares);
+    *entrant = hold_expect(hold_for(windows, placing.end_ms), keeper, &grouping->foldings, buffer_slice(key), shares);
+    *last = (struct forerunner){entrant, placing};
 }
 
 static void save_pane(struct windows *windows, struct group *pane) {
@@ -201,8 +215,9 @@ static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
     struct windows *windows = (struct windows *)keeper;
     windows->grouping.entered = NULL;
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
+    struct forerunner last = {0};
     for (size_t i = 0; i < in->count; i++) {
-        entrants[i] = announce(windows, &in->items[i]);
+        announce(windows, &in->items[i], &last, &entrants[i]);
     }
     hold_enter(keeper, &windows->grouping.foldings, entrants, in->count);
     for (size_t i = 0; i < in->count; i++) {

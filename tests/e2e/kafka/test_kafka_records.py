@@ -82,6 +82,20 @@ def test_keys_headers_and_a_very_large_record_arrive_whole(kafka, mysql_db, job,
     ]
 
 
+def test_no_header_is_missed_or_made_up_in_any_codec(kafka, db, job, lockstep):
+    db.execute("CREATE TABLE m (o BIGINT, trace TEXT)")
+    columns = {"o": "$offset", "trace": "$header.trace"}
+    spec = job(db, format="text", sinks=[{"table": "m", "columns": columns}])
+    kafka.create_topic(spec.topic, 1)
+    # From 64 headers on, their number takes two bytes.
+    cases = [(value, count) for value in (b"", b"a", b"a" * 500) for count in (0, 1, 64, 0)]
+    for codec in CODECS:
+        records = [Record(value, headers=[("trace", "t")] * count) for value, count in cases]
+        kafka.produce(spec.topic, records, compression=codec)
+    lockstep.run("run", spec, "--until-end")
+    assert db.column("SELECT trace FROM m ORDER BY o") == ["t" if count else None for _, count in cases] * len(CODECS)
+
+
 @pytest.mark.parametrize(
     ("start", "expected"),
     [

@@ -2,6 +2,7 @@
  * grammar, and the other way round. */
 #include "base/text.h"
 #include "format/json.h"
+#include "format/json_layout.h"
 #include "support/decoder_fuzzing.h"
 
 static bool take(struct slice *text, const char *choices) {
@@ -91,6 +92,21 @@ static bool is_json(struct slice text) {
     return text.length == 0;
 }
 
+/* The first line gives the layout by which the rest is read. */
+static void compare_layout(struct slice text, struct arena *arena) {
+    const char *end = text.length > 0 ? memchr(text.bytes, '\n', text.length) : NULL;
+    struct slice first = {text.bytes, end != NULL ? (size_t)(end - text.bytes) : 0};
+    struct error err;
+    const struct value *taught = json_parse(first, arena, &err);
+    if (taught != NULL) {
+        struct json_layout layout = {0};
+        struct slice rest = slice_from(text, first.length + 1);
+        json_layout_note_miss(&layout, first, taught);
+        INVARIANT(json_layout_read(&layout, rest, arena) == NULL || is_json(rest));
+        json_layout_release(&layout);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static struct arena arena;
     struct slice text = {(const char *)data, size};
@@ -100,6 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     } else if (strstr(err.message, "past the limit") == NULL && strstr(err.message, "surrogate") == NULL) {
         INVARIANT(!is_json(text));
     }
+    compare_layout(text, &arena);
     arena_reset(&arena);
     decoder_fuzz(&(struct format_settings){.type = FORMAT_JSON}, data, size);
     return 0;
