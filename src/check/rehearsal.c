@@ -67,7 +67,8 @@ static bool write_and_roll_back(struct topology *topology, struct pipeline *pipe
     bool is_written = true;
     for (int i = 0; is_written && i < topology->target_count; i++) {
         struct connection *connection = topology->targets[i].connection;
-        destinations[delivery.destination_count++] = sql_destination_create(connection, pipeline_targets(pipeline));
+        destinations[delivery.destination_count++] =
+            sql_destination_create(connection, pipeline_targets(pipeline), NULL);
         is_written = connection_execute(connection, err, "BEGIN");
     }
     if (is_written) {

@@ -15,6 +15,7 @@ void crew_init(struct crew *crew, const struct job *job, const atomic_int *signa
     crew->room.monitor = crew->monitor;
     pthread_mutex_init(&crew->room.mutex, NULL);
     pthread_mutex_init(&crew->turn, NULL);
+    baton_init(&crew->baton);
     gate_init(&crew->gate);
 }
 
@@ -28,6 +29,7 @@ void crew_release(struct crew *crew) {
     positions_release(&crew->unpublished);
     pthread_mutex_destroy(&crew->room.mutex);
     pthread_mutex_destroy(&crew->turn);
+    baton_release(&crew->baton);
     gate_release(&crew->gate);
 }
 

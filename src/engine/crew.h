@@ -10,6 +10,7 @@
 #include "kafka/cluster.h"
 #include "monitor/query_figures.h"
 #include "store/jobs.h"
+#include "write/baton.h"
 
 struct crew {
     const struct job *job;
@@ -39,6 +40,7 @@ struct crew {
     /* After a deadlock the writers take turns for a while, since those that share rows would only meet again. */
     _Atomic int64_t take_turns_until_ms;
     pthread_mutex_t turn;
+    struct baton baton;
 
     struct gate gate; /* Guards the rest. The main thread waits on it. */
     struct error failure;

@@ -3,6 +3,7 @@
 #ifndef LOCKSTEP_ENGINE_READING_H
 #define LOCKSTEP_ENGINE_READING_H
 
+#include "deliver/ebb.h"
 #include "engine/reader.h"
 #include "kafka/fetcher.h"
 
@@ -38,6 +39,7 @@ struct reader {
     struct query_state *state; /* NULL if it keeps none. */
     int64_t *bounds;           /* The offset at which each partition ends, or INT64_MAX. */
     int64_t advance_ms;
+    struct ebb ebb;
     bool is_lost; /* The open batch and the state are half changed. */
 };
 

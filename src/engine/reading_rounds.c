@@ -164,7 +164,10 @@ static bool tend(struct reader *reader, int *timeout_ms, struct error *err) {
         return false;
     }
     *timeout_ms = reading_time_left_ms(reader, now_ms);
-    if (*timeout_ms == 0) {
+    ebb_note(&reader->ebb, pipeline_held_bytes(reader->pipeline));
+    if (*timeout_ms == 0 && ebb_awaits(&reader->ebb, clock_steady_ms(), reader->crew->job->checkpoint.interval_ms)) {
+        *timeout_ms = ADVANCE_MS;
+    } else if (*timeout_ms == 0) {
         if (!let_go(reader, err)) {
             return false;
         }

@@ -83,6 +83,7 @@ struct session *session_open(const struct job *job, struct session_options optio
     struct topology *topology = &session->topology;
     struct protocol *protocol = &session->protocol;
     session->cancel = options.cancel;
+    session->baton = options.baton;
     if (!topology_open(topology, job, (struct topology_options){.cancel = options.cancel}, err)) {
         session_close(session);
         return NULL;
@@ -132,8 +133,8 @@ void session_close(struct session *session) {
 
 static bool open_destinations(struct session *session) {
     for (int i = 0; i < session->topology.target_count; i++) {
-        session->destinations[i] =
-            sql_destination_create(session->topology.targets[i].connection, pipeline_targets(session->pipeline));
+        session->destinations[i] = sql_destination_create(session->topology.targets[i].connection,
+                                                          pipeline_targets(session->pipeline), session->baton);
         mysql_participant_guard_commits(session->protocol.participants[i], pipeline_may_commit(session->pipeline));
     }
     return true;

@@ -9,18 +9,21 @@
 #include "commit/protocol.h"
 #include "engine/topology.h"
 #include "target/destination.h"
+#include "write/baton.h"
 
 struct session {
     struct topology topology;
     struct protocol protocol;
     struct destination *destinations[MOST_BRANCHES]; /* For each participant, once attached. */
     const atomic_bool *cancel;
+    struct baton *baton;
     struct pipeline *pipeline;   /* Borrowed, once attached. */
     struct participant *visitor; /* For an older term's marks, in a database that no sink has now. */
 };
 
 struct session_options {
     const atomic_bool *cancel;
+    struct baton *baton; /* Shared with the other writers, if there are any. */
     struct term_id previous;
     bool overrules; /* See struct protocol. */
 };

@@ -132,7 +132,9 @@ static bool sweep(struct writer *writer, struct error *err) {
 }
 
 static bool recover(struct writer *writer, struct error *err) {
-    struct session_options options = {.cancel = &writer->crew->is_cancelled, .previous = writer->previous};
+    struct session_options options = {.cancel = &writer->crew->is_cancelled,
+                                      .baton = writer->crew->writer_count > 1 ? &writer->crew->baton : NULL,
+                                      .previous = writer->previous};
     writer->session = session_open(writer->crew->job, options, err);
     if (writer->session == NULL || !sweep(writer, err)) {
         close_session(writer);

@@ -97,6 +97,16 @@ static bool judge_warnings(struct executor *executor, const struct target *own, 
     return is_fine;
 }
 
+static uint64_t take_baton(const struct executor *executor) {
+    return executor->is_appending && executor->baton != NULL ? baton_take(executor->baton) : 0;
+}
+
+static void pass_baton(const struct executor *executor, uint64_t ticket, uint64_t row_count) {
+    if (ticket != 0) {
+        baton_pass(executor->baton, ticket, row_count);
+    }
+}
+
 bool executor_run_rows(struct executor *executor, enum executor_use use, struct cell_rows cells, struct error *err) {
     struct slice sql = buffer_slice(&executor->sql);
     struct statement *statement = use == EXECUTOR_ONCE
@@ -106,8 +116,12 @@ bool executor_run_rows(struct executor *executor, enum executor_use use, struct 
         err->kind = ERROR_BAD_RECORD;
     }
     struct statement_result result = {0};
-    bool is_done = statement != NULL && executor_set_savepoint(executor, err) &&
-                   (use == EXECUTOR_BULK ? statement_execute_bulk : statement_execute)(statement, cells, &result, err);
+    bool is_done = statement != NULL && executor_set_savepoint(executor, err);
+    if (is_done) {
+        uint64_t ticket = take_baton(executor);
+        is_done = (use == EXECUTOR_BULK ? statement_execute_bulk : statement_execute)(statement, cells, &result, err);
+        pass_baton(executor, ticket, cells.row_count);
+    }
     executor->has_written |= is_done;
     executor->matched_rows = result.affected_rows;
     executor->warning_count = result.warning_count;
@@ -124,8 +138,13 @@ bool executor_load(struct executor *executor, const struct table *table, const u
     bool is_first = !executor->has_savepoint;
     struct load_result result = {0};
     if (!(is_first ? executor_set_savepoint(executor, err)
-                   : connection_execute(connection, err, "SAVEPOINT lockstep_load")) ||
-        !load_execute(connection, table, table_columns, cells, &result, err)) {
+                   : connection_execute(connection, err, "SAVEPOINT lockstep_load"))) {
+        return false;
+    }
+    uint64_t ticket = take_baton(executor);
+    bool is_run = load_execute(connection, table, table_columns, cells, &result, err);
+    pass_baton(executor, ticket, cells.row_count);
+    if (!is_run) {
         return false;
     }
     *is_exact = result.is_exact;

@@ -5,11 +5,14 @@
 #define LOCKSTEP_WRITE_EXECUTOR_H
 
 #include "target/target.h"
+#include "write/baton.h"
 #include "write/deleted/carry.h"
 #include "write/statement_cache.h"
 
 struct executor {
     struct connection *connection;
+    struct baton *baton; /* Or NULL. */
+    bool is_appending;   /* Many rows, so that statements take the baton. */
     struct statement_cache statements;
     struct buffer sql; /* The statement being built, and its parameters. */
     struct cell *parameters;

@@ -325,11 +325,13 @@ static bool verify(struct destination *self, struct error *err) {
     return verify_targets(sinks, err) && undoing_verify(sinks->executor.connection, err);
 }
 
-struct destination *sql_destination_create(struct connection *connection, struct target_list targets) {
+struct destination *sql_destination_create(struct connection *connection, struct target_list targets,
+                                           struct baton *baton) {
     static const struct destination_calls calls = {write_rows, sift, save, undo, allow_merging, merge, drain, verify};
     struct sql_destination *sinks = memory_allocate(1, sizeof *sinks);
     sinks->base.calls = &calls;
     sinks->executor.connection = connection;
+    sinks->executor.baton = baton;
     for (size_t i = 0; i < targets.count; i++) {
         if (targets.items[i]->connection == connection) {
             add_target(sinks, targets.items[i]);

@@ -5,6 +5,7 @@
 
 enum {
     MOST_EXACT_ROWS = 32,
+    FEWEST_ROWS_IN_TURN = 256,
     MOST_STATEMENT_BYTES = 2 << 20,
     ROWS_WITHOUT_LOAD_AFTER_REFUSAL = 100000
 };
@@ -38,6 +39,18 @@ static bool load_or_insert(struct executor *executor, struct row_list *list, str
     return true;
 }
 
+static bool grows_at_its_end(const struct table *table) {
+    return table->key_count == 0 ||
+           (table->keys[0].is_primary && table->columns[table->keys[0].columns[0]].is_auto_increment);
+}
+
+static bool append(struct executor *executor, struct row_list *list, struct error *err) {
+    executor->is_appending = list->count >= FEWEST_ROWS_IN_TURN && grows_at_its_end(list->rows[0]->target->table);
+    bool is_sent = load_or_insert(executor, list, err);
+    executor->is_appending = false;
+    return is_sent;
+}
+
 static bool send_front(struct executor *executor, struct row_list *list, bool is_final, struct error *err) {
     const struct row *row = list->rows[0];
     if ((row->care & CARE_HALF) != 0) {
@@ -46,7 +59,7 @@ static bool send_front(struct executor *executor, struct row_list *list, bool is
     }
     switch ((enum row_op)row->op) {
     case ROW_INSERT:
-        return load_or_insert(executor, list, err);
+        return append(executor, list, err);
     case ROW_UPSERT:
     case ROW_MERGE:
         return row_sender_insert(executor, list, err);
