@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import statistics
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -71,18 +72,19 @@ class Bare:
 
 
 @functools.cache
-def fastest_bare(setting: Setting) -> list[Bare]:
-    """Tries each path on 1, 2 and 4 connections with a tenth. That is noisy, so it keeps the best two and each path."""
+def fastest_bare(setting: Setting) -> Bare:
+    """Tries each path on 1, 2 and 4 connections. That is noisy, so the best three then race for several rounds."""
     workload = setting.load.workload
     paths = ["prepared", *["bulk"] * (setting.server == "mariadb")]
     if setting.local_infile and not workload.on_duplicate:
         paths.append("load")
     counts = [1] if workload.is_rollup else [1, 2, 4]  # Several would wait for each other's rows, or deadlock.
-    trial = replace(setting, load=replace(setting.load, count=setting.load.count // 10))
-    candidates = (Bare(path, count) for path in paths for count in counts)
-    ranked = sorted(candidates, key=lambda bare: -bare.run(trial)["rate"])
-    best_of_path = {bare.path: bare for bare in reversed(ranked)}
-    return [bare for bare in ranked if bare in ranked[:2] or bare in best_of_path.values()]
+    trial = replace(setting, load=replace(setting.load, count=setting.load.count // 4))
+    rates = {bare: [bare.run(trial)["rate"]] for bare in (Bare(path, count) for path in paths for count in counts)}
+    finalists = sorted(rates, key=rates.__getitem__)[-3:]
+    for bare in finalists * 4:
+        rates[bare].append(bare.run(trial)["rate"])
+    return max(finalists, key=lambda bare: statistics.geometric_mean(rates[bare]))
 
 
 class Running:

@@ -20,6 +20,7 @@ OURS = "lockstep"
 
 _COMMITS = {f"{OURS} {mode}": Ours({"checkpoint": {"commit": mode}}) for mode in ("atomic", "xa")}
 _LATENCY_S = 8
+_WRITERS = 2
 
 
 @dataclass
@@ -58,17 +59,26 @@ def _by_commit(setting: Setting, label: str = "") -> dict[str, Contender]:
     return {name + label: functools.partial(ours.run, setting) for name, ours in _COMMITS.items()}
 
 
-def _limits(setting: Setting, label: str = "") -> dict[str, Contender]:
-    return {f"{bare}{label}": functools.partial(bare.run, setting) for bare in fastest_bare(setting)}
+def _limit(setting: Setting, label: str = "") -> dict[str, Contender]:
+    bare = fastest_bare(setting)
+    return {f"{bare}{label}": functools.partial(bare.run, setting)}
+
+
+def _hold_to_the_limit(heat: Heat, name: str, setting: Setting, share: float | None, label: str = "") -> None:
+    """The server's cost has a bound only where the limit has as many connections as lockstep."""
+    (limit,) = _limit(setting, label)
+    heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, limit), at_least=share)
+    bound = 1.05 if fastest_bare(setting).connections == _WRITERS else None
+    heat.section.hold(f"{name}: server's CPU / the limit's", heat.ratio("server", name, limit), at_most=bound)
 
 
 def same_statements(heat: Heat) -> None:
     """Employees, beside a bare client that sends the same statements"""
     setting = heat.setting(EMPLOYEE)
-    bare, share = (Bare("prepared", 2), 0.85) if heat.server == "mysql" else (Bare("bulk", 2), 0.65)
+    bare = Bare("prepared" if heat.server == "mysql" else "bulk", _WRITERS)
     heat.race({str(bare): functools.partial(bare.run, setting)} | _by_commit(setting))
     for name in _COMMITS:
-        heat.section.hold(f"{name}: rate / the bare client's", heat.ratio("rate", name, str(bare)), at_least=share)
+        heat.section.hold(f"{name}: rate / the bare client's", heat.ratio("rate", name, str(bare)), at_least=0.85)
         heat.section.hold(f"{name}: server's CPU / that", heat.ratio("server", name, str(bare)), at_most=1.05)
         heat.section.hold(f"{name}: peak MiB", heat.section.median(name, "memory"), at_most=100)
 
@@ -94,15 +104,13 @@ def employee(heat: Heat) -> None:
     if heat.server == "mysql":
         settings = {", local_infile off": plain, ", local_infile on": settings[""]}
     peers = heat.peers_for(plain)
-    contenders, limits = dict(peers), {}
+    contenders = dict(peers)
     for label, setting in settings.items():
-        limits[label] = _limits(setting, label)
-        contenders |= limits[label] | _by_commit(setting, label)
+        contenders |= _limit(setting, label) | _by_commit(setting, label)
     heat.race(contenders)
     for label, setting in settings.items():
-        limit = heat.best(max, limits[label], "rate")
         for name in _by_commit(setting, label):
-            heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, limit), 0.85)
+            _hold_to_the_limit(heat, name, setting, 0.85, label)
             if peers:
                 lead = heat.ratio("rate", name, heat.best(max, peers, "rate"))
                 heat.section.hold(f"{name}: rate / the faster peer's", lead, 1.8)
@@ -114,10 +122,9 @@ def employee(heat: Heat) -> None:
 
 def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
     setting = heat.setting(workload, local_infile=True)
-    limits, peers = _limits(setting), heat.peers_for(setting)
-    heat.race(limits | {OURS: functools.partial(Ours().run, setting)} | peers)
-    limit = heat.best(max, limits, "rate")
-    heat.section.hold(f"{OURS}: rate / the limit", heat.ratio("rate", OURS, limit), at_least=share)
+    peers = heat.peers_for(setting)
+    heat.race(_limit(setting) | {OURS: functools.partial(Ours().run, setting)} | peers)
+    _hold_to_the_limit(heat, OURS, setting, share)
     if peers:
         heat.section.hold(
             f"{OURS}: rate / the faster peer's", heat.ratio("rate", OURS, heat.best(max, peers, "rate")), 1
