@@ -8,15 +8,13 @@ PATH=$PWD/.deps/bin:$PATH
 variant=$1
 shift
 folder=build/$variant
-options=(-DLOCKSTEP_VARIANT="$variant")
+options=(-DLOCKSTEP_VARIANT="$variant" -DLOCKSTEP_WERROR="${WERROR:-ON}")
 
 scripts/deps.sh libraries
 if [[ $variant == fuzz ]]; then
     scripts/deps.sh fuzzer
     # conda-forge's clang would otherwise compile against its own, older C library.
     options+=(-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_{C,CXX}_FLAGS=--sysroot=/)
-else
-    options+=(-DLOCKSTEP_WERROR="${WERROR:-ON}")
 fi
 if command -v ninja >/dev/null; then
     options+=(-G Ninja)

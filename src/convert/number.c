@@ -238,8 +238,11 @@ bool convert_integer(const struct conversion *conversion) {
         return convert_any_integer(conversion);
     }
     bool is_negative = value->text.bytes[0] == '-';
-    uint64_t magnitude = 0;
-    for (size_t i = is_negative; i < value->text.length; i++) {
+    size_t i = is_negative;
+    int64_t head = 0;
+    i += value->text.length - i >= 8 && read_eight_digits(value->text.bytes + i, &head) ? 8 : 0;
+    uint64_t magnitude = (uint64_t)head;
+    for (; i < value->text.length; i++) {
         if (!is_digit(value->text.bytes[i])) {
             return convert_any_integer(conversion);
         }

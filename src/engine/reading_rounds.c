@@ -166,7 +166,7 @@ static bool tend(struct reader *reader, int *timeout_ms, struct error *err) {
     *timeout_ms = reading_time_left_ms(reader, now_ms);
     ebb_note(&reader->ebb, pipeline_held_bytes(reader->pipeline));
     if (*timeout_ms == 0 && ebb_awaits(&reader->ebb, clock_steady_ms(), reader->crew->job->checkpoint.interval_ms)) {
-        *timeout_ms = ADVANCE_MS;
+        *timeout_ms = 1;
     } else if (*timeout_ms == 0) {
         if (!let_go(reader, err)) {
             return false;

@@ -132,8 +132,8 @@ static enum fetch_kind handle_complaint(struct fetcher *fetcher, size_t index, r
     return FETCH_NOTHING;
 }
 
-/* To find that there are none, the library would allocate a parser. Its value points into the batch, and in a batch
- * that has an epoch the next byte begins the number of headers. */
+/* To find that there are none, the library would allocate a parser. Its value points into the batch, where the
+ * next byte begins the number of headers. The formats before epochs have neither. */
 static bool may_have_headers(const struct record *record) {
     return record->leader_epoch < 0 || record->value.length == 0 || record->value.bytes[record->value.length] != 0;
 }

@@ -151,6 +151,10 @@ static void write_scan(struct writing *writing, const struct step *step) {
             before = ", ";
         }
     }
+    if (step->scan.gives_time) {
+        buffer_format(writing->out, "; %s", writing->names[step->scan.source->table->watermark_column]);
+        write_expr(writing, " is ", step->scan.time);
+    }
     write_expr(writing, "; watermark ", step->scan.watermark);
 }
 

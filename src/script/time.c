@@ -63,7 +63,7 @@ static bool read_text(lua_State *lua, struct slice text, const char *format, str
         return false;
     }
     *time = (struct value){.kind = parsed.has_clock ? VALUE_DATETIME : VALUE_DATE,
-                           .time = {calendar_seconds(&parsed.civil), parsed.civil.nanosecond}};
+                           .time = {calendar_seconds(&parsed.civil), parsed.civil.nanosecond, 0}};
     if (parsed.has_offset) {
         time->time.seconds -= parsed.offset_seconds;
         time->kind = VALUE_INSTANT;
@@ -196,7 +196,7 @@ static int time_date(lua_State *lua) {
     int32_t offset_seconds = 0;
     struct civil civil = check_civil(lua, 2, &offset_seconds);
     int64_t days = calendar_days(civil.year, civil.month, civil.day);
-    return push_time(lua, &(struct value){.kind = VALUE_DATE, .time = {days * SECONDS_PER_DAY, 0}});
+    return push_time(lua, &(struct value){.kind = VALUE_DATE, .time = {.seconds = days * SECONDS_PER_DAY}});
 }
 
 static int time_parts(lua_State *lua) {

@@ -61,7 +61,7 @@ static bool read_datetime(struct scanner scanner, struct value *value) {
     if (count < 3 || !scanner_is_done(&scanner) || !calendar_is_valid(&civil)) {
         return false;
     }
-    *value = (struct value){.kind = VALUE_DATETIME, .time = {calendar_seconds(&civil), civil.nanosecond}};
+    *value = (struct value){.kind = VALUE_DATETIME, .time = {calendar_seconds(&civil), civil.nanosecond, 0}};
     return true;
 }
 
@@ -85,7 +85,8 @@ static bool read_clock(struct scanner scanner, struct value *value) {
     if (!scanner_is_done(&scanner) || minutes > 59 || seconds > 59) {
         return false;
     }
-    *value = (struct value){.kind = VALUE_TIME, .time = {((int64_t)hours * 60 + minutes) * 60 + seconds, nanoseconds}};
+    *value =
+        (struct value){.kind = VALUE_TIME, .time = {((int64_t)hours * 60 + minutes) * 60 + seconds, nanoseconds, 0}};
     return true;
 }
 

@@ -43,8 +43,8 @@ static void read_cache(struct option_list *list, struct jdbc_options *jdbc) {
     partial.cache_rows = option_integer(list, "lookup.partial-cache.max-rows", 0, -1);
     partial.cache_after_write_ms = option_duration(list, "lookup.partial-cache.expire-after-write", -1);
     partial.cache_after_access_ms = option_duration(list, "lookup.partial-cache.expire-after-access", -1);
-    partial.caches_missing_keys = option_boolean(list, "lookup.partial-cache.cache-missing-key", true) &
-                                  option_boolean(list, "lookup.partial-cache.caching-missing-key", true);
+    partial.caches_missing_keys = option_boolean(list, "lookup.partial-cache.cache-missing-key", true);
+    partial.caches_missing_keys &= option_boolean(list, "lookup.partial-cache.caching-missing-key", true);
     bool is_partial = option_choice(list, "lookup.cache", kinds) == 1;
     bool keeps_nothing = partial.cache_after_write_ms == 0 || partial.cache_after_access_ms == 0;
     if (is_partial && partial.cache_rows < 0 && partial.cache_after_write_ms < 0 && partial.cache_after_access_ms < 0) {

@@ -236,7 +236,7 @@ struct stage *lookup_stage_create(const struct step *step, const atomic_bool *ca
     size_t input_width = step->inputs[0]->column_count;
     struct lookup_stage *self = memory_allocate(1, sizeof *self);
     *self = (struct lookup_stage){
-        .stage = {&calls, step},
+        .stage = {.calls = &calls, .step = step},
         .reader = reader,
         .input_width = input_width,
         .joined = memory_allocate(input_width + step->lookup.columns.count + 1, sizeof(struct datum))};

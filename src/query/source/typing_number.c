@@ -1,6 +1,4 @@
 /* Numbers from their digits. Those with few digits and no exponent, which nearly all are, take a short way. */
-#include <endian.h>
-
 #include "expr/cast.h"
 #include "expr/exact.h"
 #include "expr/time/forms.h"
@@ -20,20 +18,6 @@ struct short_number {
     bool is_negative;
 };
 
-/* False unless all eight are digits. Each step joins neighbours. */
-static inline bool read_eight(const char *at, int64_t *number) {
-    uint64_t word = 0;
-    memcpy(&word, at, sizeof word);
-    word = le64toh(word) ^ UINT64_C(0x3030303030303030);
-    if (((word | (word + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080)) != 0) {
-        return false;
-    }
-    word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
-    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
-    *number = (uint32_t)(word * 10000 + (word >> 32));
-    return true;
-}
-
 static inline bool read_short(struct slice text, struct short_number *number) {
     const char *at = text.bytes;
     const char *end = at + text.length;
@@ -44,7 +28,7 @@ static inline bool read_short(struct slice text, struct short_number *number) {
     }
     int64_t digits = 0;
     number->places = 0;
-    at += end - at >= 8 && read_eight(at, &digits) ? 8 : 0;
+    at += end - at >= 8 && read_eight_digits(at, &digits) ? 8 : 0;
     for (; at < end; at++) {
         if (is_digit(*at)) {
             digits = digits * 10 + (*at - '0');

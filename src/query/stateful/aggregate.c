@@ -76,12 +76,11 @@ static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
     if (keeper->stage.held_bytes == 0) {
         hold_release(&totals->hold);
     }
-    grouping->entered = NULL;
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
     for (size_t i = 0; i < in->count; i++) {
         entrants[i] = announce(totals, &in->items[i]);
     }
-    hold_enter(keeper, &grouping->foldings, entrants, in->count);
+    grouping_enter(grouping, entrants, in->count);
     for (size_t i = 0; i < in->count; i++) {
         struct group *group = entrants[i].group;
         if (group != NULL && !group->is_loaded) {

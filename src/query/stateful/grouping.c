@@ -28,6 +28,11 @@ static const struct datum *copy_row(const struct step *step, const struct datum 
     return copy;
 }
 
+void grouping_enter(struct grouping *grouping, struct entrant *entrants, size_t count) {
+    grouping->entered = NULL;
+    hold_enter(&grouping->keeper, &grouping->foldings, entrants, count);
+}
+
 void grouping_carry(struct grouping *grouping) {
     for (struct group *group = grouping->entered; group != NULL; group = group->next) {
         group_carry(&grouping->foldings, group, &group->hold->arena);

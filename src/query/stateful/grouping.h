@@ -9,12 +9,15 @@ struct grouping {
     const struct aggregate_step *aggregate;
     struct foldings foldings;
     uint64_t turn;
-    struct group *entered; /* The held groups that this call has met. Clear it as each begins. */
+    struct group *entered; /* The held groups that this call has met. */
 };
 
 void *grouping_create(size_t size, const struct keeper_calls *calls, const struct step *step, struct state *state);
 
 struct share *grouping_shares(struct grouping *grouping, const struct tuple *tuple); /* NULL if set aside. */
+
+/* Begins a call, as hold_enter does. */
+void grouping_enter(struct grouping *grouping, struct entrant *entrants, size_t count);
 
 /* Ends a call after which the groups stay held. */
 void grouping_carry(struct grouping *grouping);

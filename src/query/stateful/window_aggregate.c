@@ -213,13 +213,12 @@ static void save_until(struct keeper *keeper, int64_t until_ms) {
 static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
     (void)input;
     struct windows *windows = (struct windows *)keeper;
-    windows->grouping.entered = NULL;
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
     struct forerunner last = {0};
     for (size_t i = 0; i < in->count; i++) {
         announce(windows, &in->items[i], &last, &entrants[i]);
     }
-    hold_enter(keeper, &windows->grouping.foldings, entrants, in->count);
+    grouping_enter(&windows->grouping, entrants, in->count);
     for (size_t i = 0; i < in->count; i++) {
         if (entrants[i].group != NULL) {
             group_load(keeper, &windows->grouping.foldings, entrants[i].group);

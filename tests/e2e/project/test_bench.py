@@ -28,6 +28,12 @@ def test_the_benchmark_reports_each_contender(tmp_path):
     assert "lockstep xa" in (tmp_path / "results.svg").read_text()
 
 
+def test_rounds_are_added_while_a_ratio_is_vague(tmp_path):
+    code, section = bench(tmp_path, "--records=50000", "--repeats=2", "--margin=0", "--minutes=0.7")
+    (rounds,) = {len(samples) for samples in section["samples"].values()}
+    assert (code, len(section["targets"])) == (0, 4) and rounds > 2
+
+
 def test_the_benchmark_notices_one_lost_row(tmp_path):
     code, section = bench(tmp_path, "--job={sinks: [{table: t, where: record.id ~= 7}]}")
     assert code == 1 and "1 rows are missing and 0 are extra" in section["failure"]

@@ -281,6 +281,22 @@ static void stored_meanings_never_change(void **state) {
     assert_int_equal(wrong, 0);
 }
 
+static void a_computed_time_is_worked_out_once_and_keeps_its_meaning(void **state) {
+    (void)state;
+    const char *table =
+        "CREATE TABLE timed (id BIGINT, ms BIGINT, t AS TO_TIMESTAMP_LTZ(ms, 3), WATERMARK FOR t AS t - "
+        "INTERVAL '5' SECOND)" KAFKA "'topic'='timed', 'format'='json');\n";
+    const char *query = "SELECT id, COUNT(*) FROM " TUMBLED("timed") " GROUP BY id, window_start, window_end";
+    assert_int_equal(first_state(table, query), UINT64_C(0xb9fbff5dddf8c5f2));
+    struct job *job = load(table, query);
+    assert_int_equal(job->plan->steps[0]->scan.delay_ms, 5000);
+    plan_explain(job->plan, &outcome);
+    const char *watermark = strstr(buffer_text(&outcome), "; t is TO_TIMESTAMP_LTZ(ms, 3); watermark");
+    assert_non_null(watermark);
+    assert_null(strstr(strchr(watermark, '\n'), "TO_TIMESTAMP_LTZ"));
+    job_destroy(job);
+}
+
 static int release_outcome(void **state) {
     (void)state;
     buffer_release(&outcome);
@@ -294,6 +310,7 @@ int main(void) {
         cmocka_unit_test(views_that_double_or_loop_are_refused),
         cmocka_unit_test(state_is_named_by_what_decides_it),
         cmocka_unit_test(stored_meanings_never_change),
+        cmocka_unit_test(a_computed_time_is_worked_out_once_and_keeps_its_meaning),
     };
     return cmocka_run_group_tests(tests, NULL, release_outcome);
 }
