@@ -118,7 +118,7 @@ bool executor_run_rows(struct executor *executor, enum executor_use use, struct 
     struct statement_result result = {0};
     bool is_done = statement != NULL && executor_set_savepoint(executor, err);
     if (is_done) {
-        uint64_t ticket = take_baton(executor);
+        uint64_t ticket = use == EXECUTOR_BULK ? take_baton(executor) : 0; /* Others are too short to gain. */
         is_done = (use == EXECUTOR_BULK ? statement_execute_bulk : statement_execute)(statement, cells, &result, err);
         pass_baton(executor, ticket, cells.row_count);
     }
