@@ -27,8 +27,9 @@ class Usage:
         return Usage(ticks_of(server_pid), ticks_of(broker_pid), machine[3] + machine[4], sum(machine))
 
     def since(self, earlier: "Usage", records: int) -> dict[str, float]:
+        """The server counts at least a tick, so that a very short run still gives a ratio."""
         return {
-            "server": (self.server - earlier.server) / _TICKS_PER_SECOND * 1e6 / records,
+            "server": max(self.server - earlier.server, 1) / _TICKS_PER_SECOND * 1e6 / records,
             "broker": (self.broker - earlier.broker) / _TICKS_PER_SECOND * 1e6 / records,
             "idle": 100 * (self.idle - earlier.idle) / max(self.total - earlier.total, 1),
         }

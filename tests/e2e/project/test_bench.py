@@ -23,7 +23,7 @@ def bench(folder, *arguments):
 
 def test_the_benchmark_reports_each_contender(tmp_path):
     code, section = bench(tmp_path)
-    assert (code, len(section["samples"]), len(section["targets"])) == (0, 3, 4)
+    assert (code, len(section["samples"]), len(section["targets"])) == (0, 3, 6)
     assert "lockstep xa" in (tmp_path / "results.md").read_text()
     assert "lockstep xa" in (tmp_path / "results.svg").read_text()
 
@@ -31,7 +31,7 @@ def test_the_benchmark_reports_each_contender(tmp_path):
 def test_rounds_are_added_while_a_ratio_is_vague(tmp_path):
     code, section = bench(tmp_path, "--records=50000", "--repeats=2", "--margin=0", "--minutes=0.7")
     (rounds,) = {len(samples) for samples in section["samples"].values()}
-    assert (code, len(section["targets"])) == (0, 4) and rounds > 2
+    assert (code, len(section["targets"])) == (0, 6) and rounds > 2
 
 
 def test_the_benchmark_notices_one_lost_row(tmp_path):
