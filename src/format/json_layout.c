@@ -2,9 +2,8 @@
  * string with no escape; any of them may stand where another did. A layout has no arrays. */
 #include "format/json_layout.h"
 
-#include <endian.h>
-
 #include "base/text.h"
+#include "base/word.h"
 #include "value/limits.h"
 
 enum {
@@ -13,7 +12,6 @@ enum {
     MISSES_PER_LESSON = 64
 };
 
-#define EACH(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
 #define UNWANTED UINT32_MAX
 
 struct json_place {
@@ -27,28 +25,19 @@ struct json_place {
 
 /* Past the end come NULs. The text is at least a word long. */
 static inline uint64_t word_at(const char *at, const char *end) {
-    uint64_t word = 0;
     if (end - at >= WORD_BYTES) {
-        memcpy(&word, at, sizeof word);
-        return le64toh(word);
+        return word_load(at);
     }
-    memcpy(&word, end - WORD_BYTES, sizeof word);
-    return at < end ? le64toh(word) >> 8 * (WORD_BYTES - (end - at)) : 0;
+    return at < end ? word_load(end - WORD_BYTES) >> 8 * (WORD_BYTES - (end - at)) : 0;
 }
 
-/* Here and below, a mark is the high bit of a byte, and only a word's first one can be trusted. */
 static inline const char *skip_digits(const char *at, const char *end) {
     for (;; at += WORD_BYTES) {
-        uint64_t word = word_at(at, end) ^ EACH('0');
-        uint64_t marks = ((word + EACH(0x80 - 10)) | word) & EACH(0x80);
+        uint64_t marks = word_mark_non_digits(word_at(at, end));
         if (marks != 0) {
             return at + (unsigned)__builtin_ctzll(marks) / 8;
         }
     }
-}
-
-static inline uint64_t mark_below(uint64_t word, char bound) {
-    return (word - EACH(bound)) & ~word & EACH(0x80);
 }
 
 /* Each gives the end of what it has read, or NULL. */
@@ -57,13 +46,13 @@ static inline const char *read_string(const char *start, const char *end, struct
     const char *at = start;
     for (uint64_t marks = 0; marks == 0;) {
         uint64_t word = word_at(at, end);
-        marks = mark_below(word ^ EACH('"'), 1) | mark_below(word ^ EACH('\\'), 1) | mark_below(word, ' ');
+        marks = word_mark_equal(word, '"') | word_mark_equal(word, '\\') | word_mark_below(word, ' ');
         at += marks != 0 ? (unsigned)__builtin_ctzll(marks) / 8 : WORD_BYTES;
         all |= word;
     }
     value->kind = VALUE_TEXT;
     value->text = (struct slice){start, (size_t)(at - start)};
-    return at < end && *at == '"' && ((all & EACH(0x80)) == 0 || text_is_utf8(value->text)) ? at + 1 : NULL;
+    return at < end && *at == '"' && ((all & word_of_each(0x80)) == 0 || text_is_utf8(value->text)) ? at + 1 : NULL;
 }
 
 /* No gap starts with an exponent. */

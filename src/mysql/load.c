@@ -4,6 +4,7 @@
 #include <errmsg.h>
 #include <stdio.h>
 
+#include "base/word.h"
 #include "mysql/wire.h"
 
 enum {
@@ -73,17 +74,12 @@ static char *put_digits(char *out, uint64_t number) {
     return end;
 }
 
-static bool has_byte_below(uint64_t word, uint8_t bound) {
-    const uint64_t ones = UINT64_MAX / 255;
-    return ((word - ones * bound) & ~word & ones * 0x80) != 0;
-}
-
 /* Copies eight bytes at a time, up to the first eight that may need an escape. Returns how many it copied. */
 static size_t put_plain(char *out, const struct cell *cell) {
     size_t done = 0;
     for (uint64_t word = 0; done + sizeof word <= cell->length; done += sizeof word) {
         memcpy(&word, cell->bytes + done, sizeof word);
-        if (has_byte_below(word, '\n' + 1) || has_byte_below(word ^ (UINT64_MAX / 255 * '\\'), 1)) {
+        if (word_mark_below(word, '\n' + 1) != 0 || word_mark_equal(word, '\\') != 0) {
             break;
         }
         memcpy(out + done, &word, sizeof word);

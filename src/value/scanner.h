@@ -2,9 +2,8 @@
 #ifndef LOCKSTEP_VALUE_SCANNER_H
 #define LOCKSTEP_VALUE_SCANNER_H
 
-#include <endian.h>
-
 #include "base/slice.h"
+#include "base/word.h"
 
 struct scanner {
     const char *at;
@@ -81,12 +80,11 @@ static inline void scanner_skip_spaces(struct scanner *scanner) {
 
 /* False unless all eight are digits. Each step joins neighbours. */
 static inline bool read_eight_digits(const char *at, int64_t *number) {
-    uint64_t word = 0;
-    memcpy(&word, at, sizeof word);
-    word = le64toh(word) ^ UINT64_C(0x3030303030303030);
-    if (((word | (word + UINT64_C(0x7676767676767676))) & UINT64_C(0x8080808080808080)) != 0) {
+    uint64_t word = word_load(at);
+    if (word_mark_non_digits(word) != 0) {
         return false;
     }
+    word ^= word_of_each('0');
     word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
     word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
     *number = (uint32_t)(word * 10000 + (word >> 32));

@@ -18,7 +18,7 @@ static void count_signal(int number) {
     signal_count++;
 }
 
-static void catch_signals(void) {
+void running_prepare(void) {
     struct sigaction counting = {.sa_handler = count_signal, .sa_flags = SA_RESTART};
     sigaction(SIGTERM, &counting, NULL);
     sigaction(SIGINT, &counting, NULL);
@@ -47,10 +47,6 @@ static void show_progress(void *context, int64_t done, int64_t total) {
     }
     log_set_footer(buffer_text(&line));
     buffer_release(&line);
-}
-
-void running_prepare(void) {
-    catch_signals();
 }
 
 struct engine_options running_options(const struct job *job, struct progress *progress) {

@@ -1,0 +1,34 @@
+/* Tests on eight bytes of text at once. A mark is the high bit of a byte, and only a word's first one can be trusted.
+ */
+#ifndef LOCKSTEP_BASE_WORD_H
+#define LOCKSTEP_BASE_WORD_H
+
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline uint64_t word_of_each(uint8_t byte) {
+    return UINT64_C(0x0101010101010101) * byte;
+}
+
+/* The first byte is the lowest. */
+static inline uint64_t word_load(const char *at) {
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+static inline uint64_t word_mark_below(uint64_t word, uint8_t bound) {
+    return (word - word_of_each(bound)) & ~word & word_of_each(0x80);
+}
+
+static inline uint64_t word_mark_equal(uint64_t word, uint8_t byte) {
+    return word_mark_below(word ^ word_of_each(byte), 1);
+}
+
+static inline uint64_t word_mark_non_digits(uint64_t word) {
+    word ^= word_of_each('0');
+    return ((word + word_of_each(0x80 - 10)) | word) & word_of_each(0x80);
+}
+
+#endif
