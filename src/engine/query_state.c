@@ -10,7 +10,10 @@
 #include "store/state_backing.h"
 
 enum {
-    CACHE_PER_SEAL = 4
+    CACHE_PER_SEAL = 4,
+    MOST_JOURNAL_BYTES = 8 << 20, /* A restart reads it all. */
+    JOURNAL_BYTES_PER_MS = 64,    /* About a key, which a server writes fifty times as fast. */
+    LEAST_JOURNALED_KEYS = 256
 };
 
 struct quiet {
@@ -61,6 +64,14 @@ static bool read_quiet(struct query_state *self, struct error *err) {
     return is_read;
 }
 
+/* Half of what fills a seal, so that what the journal owes leaves room for new changes. One checkpoint may have to
+ * write the rows of all of it. */
+static struct journal_limits limit_journal(const struct job *job) {
+    int64_t seal_bytes = MIN(job->state.cache_size_bytes / CACHE_PER_SEAL, job->checkpoint.max_size_bytes);
+    int64_t timely_bytes = MIN(job->checkpoint.timeout_ms * JOURNAL_BYTES_PER_MS, MOST_JOURNAL_BYTES);
+    return (struct journal_limits){(size_t)MIN(seal_bytes / 2, timely_bytes), LEAST_JOURNALED_KEYS};
+}
+
 struct query_state *query_state_open(struct crew *crew, struct tray *tray, struct query_claim claim,
                                      struct error *err) {
     struct query_state *self = memory_allocate(1, sizeof *self);
@@ -70,7 +81,8 @@ struct query_state *query_state_open(struct crew *crew, struct tray *tray, struc
         self->backing = state_backing_open(&self->store, claim.states, (struct reconnection){connect_store, self}, err);
     }
     if (self->backing != NULL) {
-        self->states = states_create(self->backing, (size_t)crew->job->state.cache_size_bytes);
+        self->states =
+            states_create(self->backing, (size_t)crew->job->state.cache_size_bytes, limit_journal(crew->job));
         self->watermarks = sources_create_watermarks(crew->job->plan, &self->partitions);
         if (watermarks_load(self->watermarks, states_open(self->states, CLOCK_MEANING), err)) {
             return self;

@@ -278,7 +278,7 @@ bool stored_event_times(struct store *store, const struct plan *plan, int64_t *b
     struct backing *backing = state_list_read(store, STATES_LIVE, &live, err)
                                   ? state_backing_open(store, &live, (struct reconnection){0}, err)
                                   : NULL;
-    struct states *states = states_create(backing, SIZE_MAX);
+    struct states *states = states_create(backing, SIZE_MAX, (struct journal_limits){0});
     struct watermarks *watermarks = sources_create_watermarks(plan, &none);
     bool is_read = backing != NULL && watermarks_load(watermarks, states_open(states, CLOCK_MEANING), err);
     for (size_t s = 0; is_read && s < plan->step_count; s++) {

@@ -119,7 +119,8 @@ struct query *query_create(const struct plan *plan, const struct query_host *hos
         .set_aside = set_aside,
         .context = query,
     };
-    query->own_states = plan->keeps_state && query->host.state_of == NULL ? states_create(NULL, 0) : NULL;
+    query->own_states =
+        plan->keeps_state && query->host.state_of == NULL ? states_create(NULL, 0, (struct journal_limits){0}) : NULL;
     query->runners = memory_allocate(plan->step_count, sizeof *query->runners);
     for (size_t i = 0; i < plan->step_count; i++) {
         INVARIANT(plan->steps[i]->number == i);

@@ -15,11 +15,11 @@
 #include "store/history_query.h"
 #include "value/encoding.h"
 
-#define STATE_FILE_START "{\"lockstep_savepoint\":2,"
+#define FILE_START "{\"lockstep_savepoint\":"
 
 enum {
     PLAIN_VERSION = 1,
-    STATE_VERSION = 2,
+    STATE_VERSION = 3, /* Version 2 is the same, but no state has a journal. */
     MOST_HEAD_BYTES = 64 << 20,
     MOST_LINE_BYTES = 2000 << 20, /* The base64 of the largest packet that a server takes. */
     OWNER_ONLY = 0600,
@@ -233,8 +233,8 @@ static bool parse_head(struct slice text, struct arena *arena, const char *job_n
     if (version > STATE_VERSION) {
         return error_set(err, ERROR_SETUP, "a later lockstep wrote it. Upgrade this one.");
     }
-    if (version == STATE_VERSION && !(slice_starts_with(text, SLICE(STATE_FILE_START)) &&
-                                      parse_states(value_member(root, SLICE("states")), head.states))) {
+    if (version > PLAIN_VERSION && !(slice_starts_with(text, SLICE(FILE_START)) &&
+                                     parse_states(value_member(root, SLICE("states")), head.states))) {
         return refuse_damage(err);
     }
     const struct value *job = value_member(root, SLICE("job"));
@@ -252,7 +252,7 @@ static bool read_head(struct savepoint_file *file, struct error *err) {
     }
     digest_line(file);
     struct slice first = buffer_slice(&file->line);
-    if (slice_starts_with(first, SLICE("{\"lockstep_savepoint\":")) && slice_ends_with(first, SLICE("]}"))) {
+    if (slice_starts_with(first, SLICE(FILE_START)) && slice_ends_with(first, SLICE("]}"))) {
         return true;
     }
     buffer_append_byte(&file->line, '\n');

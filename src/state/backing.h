@@ -29,6 +29,11 @@ struct backing_scan {
     size_t least;
 };
 
+struct backing_start {
+    struct slice greatest; /* Of its keys; no value if it had none. */
+    struct slice journal;  /* Its pages, joined in order. */
+};
+
 struct backing;
 
 struct backing_calls {
@@ -38,8 +43,8 @@ struct backing_calls {
     /* Visits the first entries of the ranges, in order: fewer than `least` only at their end. */
     bool (*scan)(struct backing *self, uint64_t meaning, struct backing_scan scan, struct entry_visitor visitor,
                  struct error *err);
-    /* The greatest key that it held when it was opened, or no value if it held none. */
-    struct slice (*greatest)(struct backing *self, uint64_t meaning);
+    /* What it held when it was opened. */
+    struct backing_start (*start)(struct backing *self, uint64_t meaning);
 };
 
 /* An implementation makes this the first member of its own struct. */

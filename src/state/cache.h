@@ -20,6 +20,10 @@ struct link {
     struct link *newer;
 };
 
+enum {
+    JOURNAL_SEALS = 16 /* A key gets its row once it has been still for one seal fewer. */
+};
+
 struct entry {
     uint64_t hash;
     struct link link;
@@ -32,9 +36,10 @@ struct entry {
     uint32_t key_bytes;
     uint32_t seal; /* The low bits of the seal that pins it. */
     uint16_t state;
-    uint8_t kind;
-    bool is_open : 1; /* On that list. */
-    bool is_changed : 1;
+    uint8_t kind : 2;
+    bool is_open : 1;       /* On that list. */
+    bool is_changed : 1;    /* Since its row was written. */
+    bool is_journaled : 1;  /* A replay would give it a change. Unless it is open, it is owed. */
     bool may_be_stored : 1; /* Once every seal so far has been committed. */
     bool was_used : 1;
     bool was_fetched : 1;  /* And not read since. */
@@ -42,6 +47,14 @@ struct entry {
     bool knows_gap : 1;
     bool is_dull_tree : 1; /* It and all below it are absent, and know their gaps. */
     char key[];
+};
+
+struct journal {
+    struct link owed; /* In the order of their seals. */
+    size_t owed_count;
+    size_t seal_bytes[JOURNAL_SEALS]; /* A ring: what each of the last seals has in the journal. */
+    struct buffer fresh;              /* These two are for the next seal. */
+    struct state_tally tally;
 };
 
 struct state {
@@ -66,6 +79,7 @@ struct state {
     size_t prefix_count;
     size_t prefix_capacity;
 
+    struct journal journal;
     struct state_reads reads;
 };
 
@@ -87,6 +101,10 @@ struct states {
     size_t changed_bytes;
     struct state_changes *next; /* The next seal, with the prefixes deleted so far; or NULL. */
 
+    struct journal_limits journal_limits;
+    size_t page_bytes;
+    size_t owed_bytes;
+
     uint64_t *filter; /* A Bloom filter of the keys that were evicted, made at the first. */
     size_t filter_words;
 
@@ -103,6 +121,15 @@ static inline struct slice entry_key(const struct entry *entry) {
 static inline struct slice entry_value(const struct entry *entry) {
     return (struct slice){entry->value, entry->value_bytes};
 }
+
+/* NULL if the list is empty. */
+static inline struct entry *entry_oldest(struct link *list) {
+    return list->newer != list ? (struct entry *)(void *)((char *)list->newer - offsetof(struct entry, link)) : NULL;
+}
+
+/* states.c */
+
+struct state_changes *states_next_changes(struct states *states);
 
 /* entry.c */
 
@@ -121,12 +148,23 @@ struct entry *entry_add(struct state *state, struct lookup *lookup, size_t value
 struct entry *entry_find_or_add(struct state *state, struct slice key, size_t value_capacity);
 void entry_set(struct state *state, struct entry *entry, struct slice value); /* No value makes it absent. */
 void entry_learn(struct state *state, struct entry *entry,
-                 struct slice value);                        /* From the backing, if it is unknown. */
-void entry_pin(struct states *states, struct entry *entry);  /* Until the next seal is committed. */
+                 struct slice value); /* From the backing, if it is unknown. */
+size_t entry_change_bytes(const struct entry *entry);
+void entry_pin(struct state *state, struct entry *entry);    /* Until the next seal is committed. */
+void entry_seal(struct state *state, struct entry *entry);   /* The seal under way writes its row, if need be. */
 void entry_move(struct entry *entry, struct link *list);     /* To its newer end. */
 void entry_remove(struct state *state, struct entry *entry); /* To `gone`. */
 void entry_evict(struct state *state, struct entry *entry);  /* One that is clean. */
 void entry_free(struct states *states, struct entry *entry);
+
+/* journal.c */
+
+void journal_replay(struct state *state, struct slice pages);
+void journal_add(struct state *state, struct entry *entry); /* It is open, present and changed, and becomes owed. */
+void journal_withdraw(struct state *state, struct entry *entry); /* Before one that is owed changes or moves. */
+void journal_forget(struct state *state, struct entry *entry);   /* It is absent, and will have no row. */
+/* Ends a seal, with no entry open: folds into rows what is old or too much, and writes the new pages. */
+void journal_seal(struct states *states, bool must_empty);
 
 /* order.c */
 

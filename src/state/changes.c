@@ -14,6 +14,7 @@ void state_changes_destroy(struct state_changes *changes) {
     }
     free((void *)changes->prefixes.items);
     free((void *)changes->keys.items);
+    free(changes->tallies);
     hash_table_release(&changes->places);
     arena_release(&changes->arena);
     free(changes);
@@ -61,6 +62,11 @@ void state_changes_add(struct state_changes *changes, const struct state_change 
 void state_changes_add_prefix(struct state_changes *changes, uint64_t meaning, struct slice prefix) {
     struct state_change head = {.meaning = meaning, .turn = changes->turn, .is_delete = true};
     append(&changes->prefixes, copy(changes, &head, (struct state_entry){.key = prefix}));
+}
+
+void state_changes_add_tally(struct state_changes *changes, struct state_tally tally) {
+    changes->tallies = memory_resize(changes->tallies, changes->tally_count + 1, sizeof tally);
+    changes->tallies[changes->tally_count++] = tally;
 }
 
 static int compare(const struct state_change *left, const struct state_change *right) {
@@ -122,6 +128,9 @@ struct state_changes *state_changes_join(struct state_changes *changes, struct s
         if (!has_no_effect(later->keys.items[i])) {
             join_key(changes, later->keys.items[i], first_turn);
         }
+    }
+    for (size_t i = 0; i < later->tally_count; i++) {
+        state_changes_add_tally(changes, later->tallies[i]);
     }
     state_changes_destroy(later);
     return changes;

@@ -22,11 +22,21 @@ struct state_change_list {
     size_t capacity;
 };
 
+/* What a state's figures gain, besides what its rows show: the part of its journal. */
+struct state_tally {
+    uint64_t meaning;
+    int64_t added_keys;
+    int64_t written_keys;
+    int64_t written_bytes;
+};
+
 /* To apply them, first delete the prefixes. */
 struct state_changes {
     uint64_t seal; /* The number of the last. */
     struct state_change_list prefixes;
     struct state_change_list keys;
+    struct state_tally *tallies; /* A state may have several. */
+    size_t tally_count;
 
     struct arena arena;
     uint32_t turn;
@@ -48,6 +58,7 @@ size_t state_changes_bytes(const struct state_changes *changes); /* 0 for NULL. 
 /* `head` has all but the turn, the sizes and the bytes. A seal has each key once. */
 void state_changes_add(struct state_changes *changes, const struct state_change *head, struct state_entry entry);
 void state_changes_add_prefix(struct state_changes *changes, uint64_t meaning, struct slice prefix);
+void state_changes_add_tally(struct state_changes *changes, struct state_tally tally);
 
 /* Takes `later`, and gives both as one, in which each key has only its last change. Either may be NULL, or be
  * several seals already. */

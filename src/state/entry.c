@@ -129,21 +129,45 @@ static void take_value(struct state *state, struct entry *entry, struct slice va
     uint8_t kind = value.bytes != NULL ? ENTRY_PRESENT : ENTRY_ABSENT;
     store_value(state->states, entry, value);
     if (entry->kind != kind) {
-        entry->kind = kind;
+        entry->kind = kind & 3U;
         order_refresh(state->is_ordered ? entry : NULL);
     }
 }
 
-void entry_pin(struct states *states, struct entry *entry) {
-    if (!entry->is_open) {
-        entry->is_open = true;
-        entry_move(entry, &states->open);
-        states->changed_bytes += CHANGE_BYTES + entry->key_bytes + entry->value_bytes;
+size_t entry_change_bytes(const struct entry *entry) {
+    return CHANGE_BYTES + entry->key_bytes + entry->value_bytes;
+}
+
+void entry_pin(struct state *state, struct entry *entry) {
+    if (entry->is_open) {
+        return;
     }
+    if (entry->is_journaled) {
+        journal_withdraw(state, entry);
+    }
+    entry->is_open = true;
+    entry_move(entry, &state->states->open);
+    state->states->changed_bytes += entry_change_bytes(entry);
+}
+
+void entry_seal(struct state *state, struct entry *entry) {
+    struct states *states = state->states;
+    if (entry->is_changed && (entry->kind != ENTRY_ABSENT || entry->may_be_stored)) {
+        struct state_change head = {.hash = entry->hash,
+                                    .meaning = state->meaning,
+                                    .is_delete = entry->kind == ENTRY_ABSENT,
+                                    .is_new = !entry->may_be_stored};
+        state_changes_add(states_next_changes(states), &head,
+                          (struct state_entry){entry_key(entry), entry_value(entry)});
+        entry->may_be_stored = !head.is_delete;
+    }
+    entry->is_open = entry->is_changed = entry->is_journaled = false;
+    entry->seal = (uint32_t)states->seal;
+    entry_move(entry, &states->sealed);
 }
 
 void entry_set(struct state *state, struct entry *entry, struct slice value) {
-    entry_pin(state->states, entry);
+    entry_pin(state, entry);
     state->states->changed_bytes += value.length - entry->value_bytes;
     entry->is_changed = true;
     take_value(state, entry, value);
@@ -163,7 +187,12 @@ void entry_remove(struct state *state, struct entry *entry) {
     if (state->is_ordered) {
         order_remove(state, entry);
     }
-    states->changed_bytes -= entry->is_open ? CHANGE_BYTES + entry->key_bytes + entry->value_bytes : 0;
+    if (entry->is_open) {
+        states->changed_bytes -= entry_change_bytes(entry);
+    } else if (entry->is_journaled) {
+        journal_withdraw(state, entry);
+    }
+    journal_forget(state, entry);
     entry->kind = ENTRY_GONE;
     entry_move(entry, &states->gone);
 }

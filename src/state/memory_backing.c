@@ -14,6 +14,7 @@ struct memory_backing {
     size_t count;
     size_t capacity;
     size_t query_count;
+    int64_t tallied_count;
 };
 
 static struct memory_backing *as_memory(struct backing *backing) {
@@ -69,14 +70,25 @@ static bool scan(struct backing *base, uint64_t meaning, struct backing_scan ask
     return true;
 }
 
-static struct slice greatest(struct backing *base, uint64_t meaning) {
-    const struct memory_backing *self = as_memory(base);
+static struct backing_start start(struct backing *base, uint64_t meaning) {
+    struct memory_backing *self = as_memory(base);
+    struct buffer pages = {0};
+    for (size_t i = place_of(self, meaning, JOURNAL_PREFIX); i < self->count && self->rows[i].meaning == meaning &&
+                                                             slice_starts_with(self->rows[i].entry.key, JOURNAL_PREFIX);
+         i++) {
+        buffer_append(&pages, self->rows[i].entry.value);
+    }
+    struct backing_start found = {.journal = arena_copy(&self->bytes, buffer_slice(&pages))};
+    buffer_release(&pages);
     size_t end = place_of(self, meaning, (struct slice){0});
-    return end > 0 && self->rows[end - 1].meaning == meaning ? self->rows[end - 1].entry.key : (struct slice){0};
+    if (end > 0 && self->rows[end - 1].meaning == meaning) {
+        found.greatest = self->rows[end - 1].entry.key;
+    }
+    return found;
 }
 
 struct backing *memory_backing_create(void) {
-    static const struct backing_calls calls = {get, scan, greatest};
+    static const struct backing_calls calls = {get, scan, start};
     struct memory_backing *self = memory_allocate(1, sizeof *self);
     self->base.calls = &calls;
     self->rows = memory_grow(NULL, &self->capacity, 1, sizeof *self->rows);
@@ -122,6 +134,9 @@ void memory_backing_apply(struct backing *backing, struct state_changes *changes
                                                  arena_copy(&self->bytes, state_change_value(change))}};
         }
     }
+    for (size_t i = 0; i < changes->tally_count; i++) {
+        self->tallied_count += changes->tallies[i].added_keys;
+    }
     buffer_release(&end);
     state_changes_destroy(changes);
 }
@@ -136,7 +151,12 @@ void memory_backing_commit(struct backing *backing, struct states *states) {
 }
 
 size_t memory_backing_key_count(const struct backing *backing) {
-    return ((const struct memory_backing *)backing)->count;
+    const struct memory_backing *self = (const struct memory_backing *)backing;
+    int64_t count = self->tallied_count;
+    for (size_t i = 0; i < self->count; i++) {
+        count += !slice_starts_with(self->rows[i].entry.key, JOURNAL_PREFIX);
+    }
+    return (size_t)count;
 }
 
 size_t memory_backing_query_count(const struct backing *backing) {

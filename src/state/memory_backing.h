@@ -13,7 +13,7 @@ void memory_backing_apply(struct backing *backing, struct state_changes *changes
 /* Seals what has changed, applies it, and tells the states. */
 void memory_backing_commit(struct backing *backing, struct states *states);
 
-size_t memory_backing_key_count(const struct backing *backing);
+size_t memory_backing_key_count(const struct backing *backing); /* As the store counts them. */
 size_t memory_backing_query_count(const struct backing *backing);
 
 #endif

@@ -31,6 +31,7 @@ static bool is_empty(struct key_range range) {
 }
 
 static struct key_range range_of_prefix(struct state *state, struct slice prefix) {
+    INVARIANT(!slice_starts_with(JOURNAL_PREFIX, prefix));
     struct key_range range = key_range_of_prefix(prefix, &state->states->end);
     range.from = arena_copy(&state->states->scratch, range.from);
     range.to = arena_copy(&state->states->scratch, range.to);
@@ -218,6 +219,7 @@ static bool fetch_wanted(struct state *state, struct error *err) {
 }
 
 static struct key_range range_of_scan(struct state *state, struct state_range asked) {
+    INVARIANT(!slice_starts_with(JOURNAL_PREFIX, asked.prefix));
     struct buffer *from = &state->states->from;
     struct key_range range = key_range_of_prefix(asked.prefix, &state->states->to);
     if (asked.after.bytes == NULL) {
@@ -259,7 +261,6 @@ bool state_scan(struct state *state, struct state_range range, struct state_entr
 
 /* Its two bounds stay pinned, so the cache knows that the range is empty for as long as the backing does not. */
 void state_delete_prefix(struct state *state, struct slice prefix) {
-    struct states *states = state->states;
     keep_order(state);
     struct key_range range = range_of_prefix(state, prefix);
     struct entry *first = entry_find_or_add(state, range.from, 0);
@@ -267,7 +268,7 @@ void state_delete_prefix(struct state *state, struct slice prefix) {
         cover_top(state, range);
     }
     if (range.to.bytes != NULL) {
-        entry_pin(states, entry_find_or_add(state, range.to, 0));
+        entry_pin(state, entry_find_or_add(state, range.to, 0));
     }
     bool may_be_stored = first->may_be_stored || !first->knows_gap;
     for (struct entry *entry = order_step(first, true); is_before_end(entry, range);) {
@@ -277,11 +278,10 @@ void state_delete_prefix(struct state *state, struct slice prefix) {
         entry = next;
     }
     first->knows_gap = true;
-    first->may_be_stored = false;
     entry_set(state, first, (struct slice){0});
+    first->may_be_stored = false;
     order_refresh(first);
     if (may_be_stored) {
-        states->next = states->next != NULL ? states->next : state_changes_create();
-        state_changes_add_prefix(states->next, state->meaning, range.from);
+        state_changes_add_prefix(states_next_changes(state->states), state->meaning, range.from);
     }
 }

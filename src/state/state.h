@@ -37,7 +37,8 @@ struct state_entry {
     struct slice value;
 };
 
-/* The keys that start with `prefix`, in order or against it. */
+/* The keys that start with `prefix`, in order or against it. A prefix of only NULs would take in the journal, here and
+ * in the other calls, and is not allowed. */
 struct state_range {
     struct slice prefix;
     struct slice after; /* A whole key at which the scan resumes, leaving it out; or no value. */

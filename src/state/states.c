@@ -4,14 +4,11 @@
 #include "base/random.h"
 #include "state/cache.h"
 
-static struct entry *oldest(struct link *list) {
-    return list->newer != list ? (struct entry *)(void *)((char *)list->newer - offsetof(struct entry, link)) : NULL;
-}
-
-struct states *states_create(struct backing *backing, size_t cache_bytes) {
+struct states *states_create(struct backing *backing, size_t cache_bytes, struct journal_limits journal_limits) {
     struct states *states = memory_allocate(1, sizeof *states);
     states->backing = backing;
     states->cache_bytes = backing != NULL ? cache_bytes : SIZE_MAX;
+    states->journal_limits = journal_limits;
     states->seed = random_seed();
     struct link *lists[] = {&states->open, &states->sealed, &states->clean, &states->gone};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
@@ -22,7 +19,7 @@ struct states *states_create(struct backing *backing, size_t cache_bytes) {
 }
 
 static void free_all(struct states *states, struct link *list) {
-    for (struct entry *entry = oldest(list); entry != NULL; entry = oldest(list)) {
+    for (struct entry *entry = entry_oldest(list); entry != NULL; entry = entry_oldest(list)) {
         entry_free(states, entry);
     }
 }
@@ -35,13 +32,15 @@ void states_destroy(struct states *states) {
     free_all(states, &states->sealed);
     free_all(states, &states->clean);
     free_all(states, &states->gone);
-    INVARIANT(states->entry_bytes == 0);
     for (size_t i = 0; i < states->count; i++) {
+        free_all(states, &states->items[i]->journal.owed);
+        buffer_release(&states->items[i]->journal.fresh);
         buffer_release(&states->items[i]->evicted_key);
         free((void *)states->items[i]->wanted);
         free(states->items[i]->wanted_prefixes);
         free(states->items[i]);
     }
+    INVARIANT(states->entry_bytes == 0);
     free((void *)states->items);
     hash_table_release(&states->table);
     state_changes_destroy(states->next);
@@ -65,15 +64,18 @@ struct state *states_open(struct states *states, uint64_t meaning) {
                             .meaning = meaning,
                             .seed = states->seed + states->count * UINT64_C(0x9e3779b97f4a7c15),
                             .number = (uint16_t)states->count};
+    state->journal.owed = (struct link){&state->journal.owed, &state->journal.owed};
     if (states->backing != NULL) {
-        state->greatest_stored = states->backing->calls->greatest(states->backing, meaning);
+        struct backing_start start = states->backing->calls->start(states->backing, meaning);
+        state->greatest_stored = start.greatest;
+        journal_replay(state, start.journal);
     }
     states->items = (struct state **)memory_resize((void *)states->items, states->count + 1, sizeof *states->items);
     return states->items[states->count++] = state;
 }
 
 struct state *state_create_in_memory(void) {
-    struct state *state = states_open(states_create(NULL, 0), 0);
+    struct state *state = states_open(states_create(NULL, 0, (struct journal_limits){0}), 0);
     state->owns_states = true;
     return state;
 }
@@ -110,7 +112,7 @@ static void unpin(struct states *states, struct entry *entry) {
 
 /* Without a backing there is no commit to wait for. */
 static void unpin_open(struct states *states) {
-    for (struct entry *entry = oldest(&states->open); entry != NULL; entry = oldest(&states->open)) {
+    for (struct entry *entry = entry_oldest(&states->open); entry != NULL; entry = entry_oldest(&states->open)) {
         entry->is_open = entry->is_changed = false;
         unpin(states, entry);
     }
@@ -128,7 +130,7 @@ void states_trim(struct states *states) {
     }
     free_all(states, &states->gone);
     while (states_cached_bytes(states) > states->cache_bytes) {
-        struct entry *entry = oldest(&states->clean);
+        struct entry *entry = entry_oldest(&states->clean);
         if (entry == NULL) {
             return;
         }
@@ -142,34 +144,32 @@ void states_trim(struct states *states) {
 }
 
 size_t states_changed_bytes(const struct states *states) {
-    return states->changed_bytes + state_changes_bytes(states->next);
+    return states->changed_bytes + states->owed_bytes + state_changes_bytes(states->next);
 }
 
-static void seal_entry(struct states *states, struct entry *entry) {
-    bool is_delete = entry->kind == ENTRY_ABSENT;
-    if (entry->is_changed && (!is_delete || entry->may_be_stored)) {
-        struct state_change head = {.hash = entry->hash,
-                                    .meaning = states->items[entry->state]->meaning,
-                                    .is_delete = is_delete,
-                                    .is_new = !entry->may_be_stored};
-        state_changes_add(states->next, &head, (struct state_entry){entry_key(entry), entry_value(entry)});
-        entry->may_be_stored = !is_delete;
-    }
-    entry->is_open = entry->is_changed = false;
-    entry->seal = (uint32_t)states->seal;
-    entry_move(entry, &states->sealed);
+struct state_changes *states_next_changes(struct states *states) {
+    return states->next = states->next != NULL ? states->next : state_changes_create();
 }
 
 struct state_changes *states_seal(struct states *states) {
-    if (oldest(&states->open) == NULL) {
-        states_trim(states);
-        return NULL;
+    bool is_too_large = states->changed_bytes > states->journal_limits.most_bytes;
+    states->seal++;
+    for (struct entry *entry = entry_oldest(&states->open); entry != NULL; entry = entry_oldest(&states->open)) {
+        struct state *state = states->items[entry->state];
+        states_next_changes(states);
+        if (entry->kind == ENTRY_ABSENT) {
+            journal_forget(state, entry);
+        }
+        if (entry->kind == ENTRY_PRESENT && entry->is_changed && !is_too_large) {
+            journal_add(state, entry);
+        } else {
+            entry_seal(state, entry);
+        }
     }
-    struct state_changes *changes = states->next != NULL ? states->next : state_changes_create();
-    states->next = changes;
-    changes->seal = ++states->seal;
-    for (struct entry *entry = oldest(&states->open); entry != NULL; entry = oldest(&states->open)) {
-        seal_entry(states, entry);
+    journal_seal(states, is_too_large);
+    struct state_changes *changes = states->next;
+    if (changes != NULL) {
+        changes->seal = states->seal;
     }
     states->next = NULL;
     states->changed_bytes = 0;
@@ -178,8 +178,8 @@ struct state_changes *states_seal(struct states *states) {
 }
 
 void states_note_commit(struct states *states, uint64_t seal) {
-    for (struct entry *entry = oldest(&states->sealed); entry != NULL && (int32_t)((uint32_t)seal - entry->seal) >= 0;
-         entry = oldest(&states->sealed)) {
+    for (struct entry *entry = entry_oldest(&states->sealed);
+         entry != NULL && (int32_t)((uint32_t)seal - entry->seal) >= 0; entry = entry_oldest(&states->sealed)) {
         unpin(states, entry);
     }
     states_trim(states);

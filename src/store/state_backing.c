@@ -2,20 +2,21 @@
 
 #include <stdlib.h>
 
+#include "state/journal.h"
 #include "store/state_rows.h"
 
 struct known_state {
     uint64_t meaning;
     int64_t id;
-    struct slice greatest;
-    struct arena *arena;
+    struct buffer greatest;
+    bool has_keys;
+    struct buffer journal;
 };
 
 struct state_backing {
     struct backing base;
     struct store *store;
     struct reconnection reconnection;
-    struct arena arena;
     struct known_state *states; /* The last stands for any other meaning. */
     size_t count;
 };
@@ -64,29 +65,47 @@ static bool scan(struct backing *base, uint64_t meaning, struct backing_scan ask
            error_prefix(err, "reading the state");
 }
 
-static struct slice greatest(struct backing *base, uint64_t meaning) {
-    return find((struct state_backing *)base, meaning)->greatest;
+static struct backing_start start(struct backing *base, uint64_t meaning) {
+    const struct known_state *state = find((struct state_backing *)base, meaning);
+    return (struct backing_start){state->has_keys ? buffer_slice(&state->greatest) : (struct slice){0},
+                                  buffer_slice(&state->journal)};
 }
 
 static void note_greatest(void *context, struct state_entry entry) {
     struct known_state *state = context;
-    if (state->greatest.bytes == NULL) {
-        state->greatest = arena_copy(state->arena, entry.key);
+    if (!state->has_keys) {
+        buffer_append(&state->greatest, entry.key);
+        state->has_keys = true;
     }
+}
+
+static void note_page(void *context, struct state_entry entry) {
+    buffer_append(context, entry.value);
+}
+
+static bool read_start(struct store *store, struct known_state *state, struct error *err) {
+    struct buffer end = {0};
+    struct key_range pages = key_range_of_prefix(JOURNAL_PREFIX, &end);
+    struct backing_scan last = {&(struct key_range){.from = SLICE("")}, 1, true, 1};
+    bool is_read =
+        state_rows_scan(store, state->id, last, (struct entry_visitor){note_greatest, state}, err) &&
+        (!state->has_keys || state_rows_scan(store, state->id, (struct backing_scan){&pages, 1, false, INT32_MAX},
+                                             (struct entry_visitor){note_page, &state->journal}, err));
+    buffer_release(&end);
+    return is_read && (journal_is_sound(buffer_slice(&state->journal)) ||
+                       error_set(err, ERROR_DECISION, "the journal of its state is damaged. " STATE_EDITED_HINT));
 }
 
 struct backing *state_backing_open(struct store *store, const struct stored_states *states,
                                    struct reconnection reconnection, struct error *err) {
-    static const struct backing_calls calls = {get, scan, greatest};
+    static const struct backing_calls calls = {get, scan, start};
     struct state_backing *self = memory_allocate(1, sizeof *self);
     *self =
         (struct state_backing){.base = {&calls}, .store = store, .reconnection = reconnection, .count = states->count};
-    self->states = arena_zeroed(&self->arena, states->count + 1, sizeof *self->states);
-    struct backing_scan last = {&(struct key_range){.from = SLICE("")}, 1, true, 1};
+    self->states = memory_allocate(states->count + 1, sizeof *self->states);
     for (size_t i = 0; i < states->count; i++) {
-        struct known_state *state = &self->states[i];
-        *state = (struct known_state){states->items[i].meaning, states->items[i].id, {0}, &self->arena};
-        if (!state_rows_scan(store, state->id, last, (struct entry_visitor){note_greatest, state}, err)) {
+        self->states[i] = (struct known_state){.meaning = states->items[i].meaning, .id = states->items[i].id};
+        if (!read_start(store, &self->states[i], err)) {
             state_backing_close(&self->base);
             return NULL;
         }
@@ -95,8 +114,14 @@ struct backing *state_backing_open(struct store *store, const struct stored_stat
 }
 
 void state_backing_close(struct backing *backing) {
-    if (backing != NULL) {
-        arena_release(&((struct state_backing *)backing)->arena);
-        free(backing);
+    struct state_backing *self = (struct state_backing *)backing;
+    if (self == NULL) {
+        return;
     }
+    for (size_t i = 0; i < self->count; i++) {
+        buffer_release(&self->states[i].greatest);
+        buffer_release(&self->states[i].journal);
+    }
+    free(self->states);
+    free(self);
 }

@@ -62,7 +62,6 @@ bool state_loader_open(struct state_loader *loader, struct store *store, struct 
     *loader = (struct state_loader){.store = store, .staged = staged};
     bool is_open = staged->count == 0 || store_create_state_tables(store, err);
     for (size_t i = 0; is_open && i < staged->count; i++) {
-        staged->items[i].key_count = 0;
         is_open = state_list_add(store, STATES_STAGED, &staged->items[i], err);
     }
     return is_open;
@@ -83,7 +82,7 @@ static bool send_listed(struct state_loader *loader, struct error *err) {
 
 static bool load_key(void *context, const struct stored_state *from, struct state_entry entry, struct error *err) {
     struct state_loader *loader = context;
-    struct stored_state *state = stored_states_find(loader->staged, from->meaning);
+    const struct stored_state *state = stored_states_find(loader->staged, from->meaning);
     if (state == NULL) {
         return true;
     }
@@ -98,7 +97,6 @@ static bool load_key(void *context, const struct stored_state *from, struct stat
         buffer_append_byte(&loader->sql, ',');
     }
     state_rows_append_row(&loader->sql, state->id, entry);
-    state->key_count++;
     return true;
 }
 

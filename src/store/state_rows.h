@@ -1,4 +1,4 @@
-/* lockstep_state: a row for each key of each state. This is a stored format.
+/* lockstep_state: a row for each key of each state, and for each page of its journal. This is a stored format.
  *
  * A key longer than STATE_ORDERED_KEY_SIZE is indexed by that many bytes and its SHA-256, and is whole in `long_key`.
  */
@@ -8,6 +8,8 @@
 #include "state/backing.h"
 #include "state/changes.h"
 #include "store/state_list.h"
+
+#define STATE_EDITED_HINT "Was lockstep_state edited? `lockstep offsets set --reset-state` rebuilds it."
 
 /* As in state/backing.h. */
 bool state_rows_get(struct store *store, int64_t id, const struct slice *keys, size_t count,

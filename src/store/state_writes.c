@@ -1,6 +1,7 @@
 /* A checkpoint's changes go in the order of their keys, in few statements, whose counts keep `key_count` exact. */
 #include <inttypes.h>
 
+#include "state/journal.h"
 #include "store/state_rows.h"
 
 enum {
@@ -23,9 +24,8 @@ struct writing {
     struct buffer sql;
     struct buffer end;
     int64_t listed_count;
-    int64_t added_keys;
-    int64_t written_keys;
-    int64_t written_bytes;
+    bool is_journal; /* Pages are written apart, since they are no keys of the step. */
+    struct state_tally tally;
 };
 
 static enum action action_for(const struct state_change *change) {
@@ -65,7 +65,7 @@ static bool send_listed(struct writing *writing, enum action action, struct erro
         return false;
     }
     int64_t affected = (int64_t)connection_affected_rows(connection);
-    writing->added_keys += action >= INSERT_KEYS ? 2 * writing->listed_count - affected : -affected;
+    writing->tally.added_keys += action >= INSERT_KEYS ? 2 * writing->listed_count - affected : -affected;
     writing->listed_count = 0;
     buffer_truncate(&writing->sql, 0);
     return true;
@@ -91,8 +91,8 @@ static void append_change(struct writing *writing, enum action action, const str
         state_rows_append_key(sql, key);
     } else {
         state_rows_append_row(sql, writing->state->id, (struct state_entry){key, state_change_value(change)});
-        writing->written_keys++;
-        writing->written_bytes += change->key_bytes + change->value_bytes;
+        writing->tally.written_keys++;
+        writing->tally.written_bytes += change->key_bytes + change->value_bytes;
     }
 }
 
@@ -103,7 +103,8 @@ static bool write_all(struct writing *writing, enum action action, const struct 
                                              : INT64_MAX;
     for (size_t i = 0; i < list->count; i++) {
         const struct state_change *change = list->items[i];
-        if (change->meaning != writing->state->meaning || (action != DELETE_PREFIXES && action_for(change) != action)) {
+        if (change->meaning != writing->state->meaning || (action != DELETE_PREFIXES && action_for(change) != action) ||
+            slice_starts_with(state_change_key(change), JOURNAL_PREFIX) != writing->is_journal) {
             continue;
         }
         bool is_full = writing->listed_count == most ||
@@ -121,8 +122,8 @@ static bool write_figures(const struct writing *writing, struct error *err) {
     const struct stored_state *state = writing->state;
     const struct state_counts *counts = &state->counts;
     struct buffer known = {0};
-    if (writing->written_keys > 0) {
-        sql_append(&known, ", mean_bytes = %d", writing->written_bytes / writing->written_keys);
+    if (writing->tally.written_keys > 0) {
+        sql_append(&known, ", mean_bytes = %d", writing->tally.written_bytes / writing->tally.written_keys);
     }
     if (state->watermark_ms != INT64_MIN) {
         sql_append(&known, ", watermark_ms = %d", state->watermark_ms);
@@ -132,21 +133,38 @@ static bool write_figures(const struct writing *writing, struct error *err) {
         "UPDATE %n.lockstep_states SET key_count = key_count + %d, rows_in = rows_in + %d, rows_out = rows_out + %d, "
         "late_rows = late_rows + %d, cache_hits = cache_hits + %d, cache_misses = cache_misses + %d%r WHERE id = %d "
         "AND holder <> %d",
-        writing->store->database, writing->added_keys, counts->rows_in, counts->rows_out, counts->late_rows,
+        writing->store->database, writing->tally.added_keys, counts->rows_in, counts->rows_out, counts->late_rows,
         counts->cache_hits, counts->cache_misses, buffer_text(&known), state->id, (int64_t)STATES_DROPPED);
     buffer_release(&known);
     return is_done && (connection_affected_rows(writing->store->connection) == 1 ||
                        error_set(err, ERROR_FENCED, "its state has been dropped"));
 }
 
-static bool write_state(struct writing *writing, const struct state_changes *changes, struct error *err) {
-    bool is_done = true;
-    for (enum action action = DELETE_PREFIXES; is_done && changes != NULL && action <= UPSERT_KEYS; action++) {
+static bool write_changes(struct writing *writing, const struct state_changes *changes, struct error *err) {
+    writing->is_journal = true;
+    bool is_done = write_all(writing, DELETE_PREFIXES, &changes->prefixes, err) &&
+                   write_all(writing, INSERT_KEYS, &changes->keys, err);
+    writing->is_journal = false;
+    writing->tally = (struct state_tally){0};
+    for (const struct state_tally *tally = changes->tallies;
+         tally != NULL && tally < changes->tallies + changes->tally_count; tally++) {
+        if (tally->meaning == writing->state->meaning) {
+            writing->tally.added_keys += tally->added_keys;
+            writing->tally.written_keys += tally->written_keys;
+            writing->tally.written_bytes += tally->written_bytes;
+        }
+    }
+    for (enum action action = DELETE_PREFIXES; is_done && action <= UPSERT_KEYS; action++) {
         is_done = write_all(writing, action, action == DELETE_PREFIXES ? &changes->prefixes : &changes->keys, err);
     }
+    return is_done;
+}
+
+static bool write_state(struct writing *writing, const struct state_changes *changes, struct error *err) {
+    bool is_done = changes == NULL || write_changes(writing, changes, err);
     if (!is_done && err->kind == ERROR_BAD_RECORD) {
         err->kind = ERROR_DECISION;
-        error_put_after(err, "Was lockstep_state edited? `lockstep offsets set --reset-state` rebuilds it.");
+        error_put_after(err, STATE_EDITED_HINT);
     }
     return (is_done && write_figures(writing, err)) ||
            error_prefix(err, "the %s of line %" PRId64, writing->state->name, writing->state->line);

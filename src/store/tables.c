@@ -118,7 +118,7 @@ bool store_create_tables(struct store *store, struct error *err) {
 
 bool store_create_state_tables(struct store *store, struct error *err) {
     const char *database = store->database;
-    return migrate(store, STORE_STATE_VERSION, err) &&
+    return migrate(store, STORE_FORMAT_VERSION, err) &&
            ((own_table_probe(store->connection, database, "lockstep_states", err) &&
              connection_may_run(store->connection, err,
                                 "INSERT INTO %n.lockstep_state SELECT * FROM %n.lockstep_state WHERE FALSE", database,

@@ -5,8 +5,8 @@
 #include "store/store.h"
 
 enum {
-    STORE_FORMAT_VERSION = 3,
-    STORE_STATE_VERSION = 3 /* A store comes to it only when a script with state runs. */
+    STORE_FORMAT_VERSION = 4, /* A state may have a journal. A store comes to it only when a script with state runs. */
+    STORE_STATE_VERSION = 3   /* The first with the tables for state. */
 };
 
 /* It changes nothing. The version is 0 without a store. ERROR_SETUP if a later release wrote it. */

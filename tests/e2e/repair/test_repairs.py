@@ -93,7 +93,7 @@ def test_a_savepoint_file_moves_a_crashed_job_to_another_store(kafka, mysql_db, 
 
     spec.update(checkpoint={"url": mariadb_db.url})
     assert "out of step" in lockstep.run("run", spec, expect=4).log
-    for content, cause in [("{", "not a savepoint"), ('{"lockstep_savepoint": 3}', "Upgrade")]:
+    for content, cause in [("{", "not a savepoint"), ('{"lockstep_savepoint": 4}', "Upgrade")]:
         assert cause in lockstep.run("checkpoints", "import", spec, "-", "--yes", stdin=content, expect=2).log
     # As an editor on Windows would save it.
     file.write_bytes(

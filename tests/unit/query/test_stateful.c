@@ -480,8 +480,12 @@ static void spoil(struct world *world, const struct step *step) {
     struct state *state = states_open(run.states, step->meaning);
     struct state_entry entries[256];
     size_t count = 0;
-    assert_true(
-        state_scan(state, (struct state_range){.prefix = SLICE("")}, entries, COUNT_OF(entries), &count, &run.err));
+    for (char letter = 'A'; letter <= 'Z'; letter++) {
+        size_t found = 0;
+        struct state_range range = {.prefix = {&letter, 1}};
+        assert_true(state_scan(state, range, entries + count, COUNT_OF(entries) - count, &found, &run.err));
+        count += found;
+    }
     for (size_t i = (size_t)draw(&world->seed, 8); i < count; i += 8) {
         struct slice parts[2] = {arena_copy(&run.arena, entries[i].key), arena_copy(&run.arena, entries[i].value)};
         struct slice *part = &parts[parts[1].length > 0 && draw(&world->seed, 3) > 0];

@@ -16,6 +16,8 @@ enum {
     STATE_COUNT = 2
 };
 
+static const struct journal_limits NO_JOURNAL;
+
 struct contents {
     int values[STATE_COUNT][KEY_COUNT]; /* 0 where absent. */
 };
@@ -72,6 +74,9 @@ static void check_value(const struct world *world, struct slice found, int numbe
 static void check_scan(struct world *world, struct state *state, const int *values) {
     struct state_range range = {.prefix = world->keys[below(world, KEY_COUNT)], .is_reversed = below(world, 2) == 0};
     range.prefix.length = below(world, range.prefix.length + 1);
+    if (slice_starts_with(JOURNAL_PREFIX, range.prefix)) {
+        return;
+    }
     range.after = below(world, 2) == 0 ? world->keys[below(world, KEY_COUNT)] : (struct slice){0};
     struct state_entry entries[KEY_COUNT];
     size_t most = 1 + below(world, below(world, 2) == 0 ? 3 : KEY_COUNT);
@@ -101,6 +106,7 @@ static void use_state(struct world *world) {
     size_t action = below(world, which == 0 || world->seed % 2 == 0 ? 20 : 14);
     struct slice value;
     struct error err;
+    assert_true(action >= 8 || world->seed % 3 > 0 || state_get(state, world->keys[k], &value, &err));
     if (action < 6) {
         values[k] = 1 + (int)below(world, 1000);
         state_put(state, world->keys[k], value_of(values[k]));
@@ -114,6 +120,8 @@ static void use_state(struct world *world) {
         state_expect(state, world->keys[k]);
     } else if (action < 18) {
         check_scan(world, state, values);
+    } else if (slice_starts_with(JOURNAL_PREFIX, world->keys[k])) {
+        return;
     } else if (action < 19) {
         state_expect_prefix(state, world->keys[k]);
     } else {
@@ -132,10 +140,22 @@ static void restart(struct world *world) {
     world->in_flight = NULL;
     world->unheard_seal = 0;
     world->now = world->sealed = world->committed;
-    world->states = states_create(world->backing, below(world, 3) * below(world, 12000));
+    world->states = states_create(world->backing, below(world, 3) * below(world, 12000),
+                                  (struct journal_limits){below(world, 3) * below(world, 12000), below(world, 12)});
     for (uint64_t meaning = 1; meaning <= STATE_COUNT; meaning++) {
         states_open(world->states, meaning);
     }
+}
+
+/* Where each key is read before it is written, the count takes in the journal exactly. */
+static void check_count(const struct world *world) {
+    size_t count = 0;
+    for (size_t which = 0; which < STATE_COUNT; which++) {
+        for (size_t k = 0; k < KEY_COUNT; k++) {
+            count += world->committed.values[which][k] != 0;
+        }
+    }
+    assert_uint_in_range(memory_backing_key_count(world->backing), world->seed % 3 > 0 ? 0 : count, count);
 }
 
 static void use_states(struct world *world) {
@@ -156,16 +176,17 @@ static void use_states(struct world *world) {
         memory_backing_apply(world->backing, world->in_flight);
         world->in_flight = NULL;
         world->committed = world->sealed;
+        check_count(world);
     } else if (action < 39) {
         states_note_commit(world->states, world->unheard_seal);
-    } else {
+    } else if (below(world, 1 + world->seed % 5) == 0) {
         restart(world);
     }
 }
 
 static void any_cache_size_and_any_restart_give_what_a_plain_map_gives(void **unused) {
     (void)unused;
-    for (uint64_t seed = 0; seed < 150; seed++) {
+    for (uint64_t seed = 0; seed < 300; seed++) {
         struct world world = {.seed = seed, .random = seed, .backing = memory_backing_create()};
         list_keys(&world);
         restart(&world);
@@ -187,7 +208,7 @@ static struct slice numbered(char key[static 16], size_t group, size_t number) {
 static void long_ranges_are_read_in_pieces_and_announced_ones_together(void **unused) {
     (void)unused;
     struct backing *backing = memory_backing_create();
-    struct states *states = states_create(backing, 1U << 20U);
+    struct states *states = states_create(backing, 1U << 20U, NO_JOURNAL);
     char key[16];
     struct error err;
     for (size_t i = 0; i < 3100; i++) {
@@ -196,7 +217,7 @@ static void long_ranges_are_read_in_pieces_and_announced_ones_together(void **un
     memory_backing_commit(backing, states);
     for (int is_reversed = 0; is_reversed < 2; is_reversed++) {
         states_destroy(states);
-        states = states_create(backing, 1U << 16U);
+        states = states_create(backing, 1U << 16U, NO_JOURNAL);
         struct state *state = states_open(states, 1);
         for (size_t i = 1000; i < 2000; i++) {
             state_delete(state, numbered(key, 0, i));
@@ -232,7 +253,7 @@ static void long_ranges_are_read_in_pieces_and_announced_ones_together(void **un
 static void needless_work_is_left_out(void **unused) {
     (void)unused;
     struct backing *backing = memory_backing_create();
-    struct states *states = states_create(backing, 1U << 16U);
+    struct states *states = states_create(backing, 1U << 16U, NO_JOURNAL);
     struct state *state = states_open(states, 1);
     char key[16];
     struct slice value;
@@ -257,6 +278,48 @@ static void needless_work_is_left_out(void **unused) {
     assert_int_equal(changes->keys.count, 1);
     assert_true(slice_equal(state_change_value(changes->keys.items[0]), numbered(key, 0, 9)));
     state_changes_destroy(changes);
+    states_destroy(states);
+    memory_backing_destroy(backing);
+}
+
+static size_t commit_and_count_rows(struct backing *backing, struct states *states) {
+    struct state_changes *changes = states_seal(states);
+    size_t count = changes != NULL ? changes->keys.count : 0;
+    memory_backing_apply(backing, changes);
+    return count;
+}
+
+static void keys_that_keep_changing_get_rows_only_once_they_are_still(void **unused) {
+    (void)unused;
+    struct backing *backing = memory_backing_create();
+    struct states *states = states_create(backing, 1U << 24U, (struct journal_limits){1U << 22U, 100});
+    char key[16];
+    char value[16];
+    for (size_t seal = 0; seal < 30; seal++) {
+        for (size_t i = 0; i < 6000; i++) {
+            state_put(states_open(states, 1), numbered(key, 0, i), numbered(value, seal, i));
+        }
+        assert_int_equal(commit_and_count_rows(backing, states), 2); /* Pages. */
+    }
+    struct slice pages = backing->calls->start(backing, 1).journal;
+    assert_true(journal_is_sound(pages));
+    assert_false(journal_is_sound((struct slice){pages.bytes, pages.length - 1}));
+
+    states_destroy(states);
+    states = states_create(backing, 1U << 24U, (struct journal_limits){1U << 22U, 100});
+    struct slice found;
+    struct error err;
+    for (size_t i = 0; i < 6000; i++) {
+        assert_true(state_get(states_open(states, 1), numbered(key, 0, i), &found, &err));
+        assert_true(slice_equal(found, numbered(value, 29, i)));
+    }
+    size_t row_count = 0;
+    for (size_t seal = 0; seal < 16; seal++) {
+        row_count += commit_and_count_rows(backing, states);
+        assert_int_equal(memory_backing_key_count(backing), 6000);
+    }
+    assert_int_equal(row_count, 2 + 6000);
+    assert_int_equal(backing->calls->start(backing, 1).journal.length, 0);
     states_destroy(states);
     memory_backing_destroy(backing);
 }
@@ -308,6 +371,7 @@ int main(void) {
         cmocka_unit_test(any_cache_size_and_any_restart_give_what_a_plain_map_gives),
         cmocka_unit_test(long_ranges_are_read_in_pieces_and_announced_ones_together),
         cmocka_unit_test(needless_work_is_left_out),
+        cmocka_unit_test(keys_that_keep_changing_get_rows_only_once_they_are_still),
         cmocka_unit_test(the_slowest_partition_holds_time_back_until_it_is_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

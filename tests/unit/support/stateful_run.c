@@ -57,7 +57,7 @@ static int64_t note_watermark(void *context, const struct step *scan, size_t par
 }
 
 static void start(struct stateful_run *run) {
-    run->states = states_create(run->backing, run->cache_bytes);
+    run->states = states_create(run->backing, run->cache_bytes, (struct journal_limits){run->cache_bytes / 2, 2});
     struct query_host host = {
         .state_of = state_of, .event_time = event_time, .note_watermark = note_watermark, .context = run};
     run->query = query_create(run->job->plan, &host, &run->err);
