@@ -81,11 +81,15 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
 uint64_t slice_mix(struct slice slice, uint64_t seed) {
     uint64_t hash = seed + slice.length;
     uint64_t word = 0;
-    if (slice.length < sizeof word) {
-        for (size_t i = 0; i < slice.length; i++) {
-            word = word << 8U | (unsigned char)slice.bytes[i];
-        }
-    } else {
+    const unsigned char *bytes = (const unsigned char *)slice.bytes;
+    if (slice.length > 0 && slice.length < sizeof(uint32_t)) {
+        word = (uint64_t)bytes[0] << 16U | (uint64_t)bytes[slice.length / 2] << 8U | bytes[slice.length - 1];
+    } else if (slice.length > 0 && slice.length < sizeof word) {
+        uint32_t halves[2];
+        memcpy(&halves[0], bytes, sizeof(uint32_t));
+        memcpy(&halves[1], bytes + slice.length - sizeof(uint32_t), sizeof(uint32_t));
+        word = (uint64_t)halves[0] << 32U | halves[1];
+    } else if (slice.length > 0) {
         for (size_t i = 0; i + sizeof word < slice.length; i += sizeof word) {
             memcpy(&word, slice.bytes + i, sizeof word);
             hash = mix(hash, word);

@@ -31,4 +31,12 @@ static inline uint64_t word_mark_non_digits(uint64_t word) {
     return ((word + word_of_each(0x80 - 10)) | word) & word_of_each(0x80);
 }
 
+/* Of its first `count` bytes, one to eight digits. Each step joins neighbours. */
+static inline uint32_t word_digits_value(uint64_t word, unsigned count) {
+    word = (word ^ word_of_each('0')) << (64 - 8 * count);
+    word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
+    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
+    return (uint32_t)(word * 10000 + (word >> 32));
+}
+
 #endif

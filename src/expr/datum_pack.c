@@ -50,6 +50,19 @@ static void pack_integer(int128 integer, struct buffer *out) {
     }
 }
 
+/* The same for a number that is not negative, with no branch on its width, which keys seldom repeat. */
+static void pack_natural(uint64_t number, struct buffer *out) {
+    size_t is_large = number > MOST_SMALL;
+    size_t width = (8 - (size_t)__builtin_clzll(number | 1) / 8) & -is_large;
+    uint64_t bits = htobe64(number << (64 - 8 * width) % 64);
+    unsigned char *bytes = (unsigned char *)buffer_extend(out, 1 + sizeof bits);
+    bytes[0] = (unsigned char)(((LAST_SMALL_BYTE + width) & -is_large) |
+                               ((number + FIRST_SMALL_BYTE - LEAST_SMALL) & (is_large - 1)));
+    memcpy(bytes + 1, &bits, sizeof bits);
+    out->length -= sizeof bits - width;
+    bytes[1 + width] = '\0';
+}
+
 static void pack_real(double real, struct buffer *out) {
     uint64_t bits = NAN_BITS;
     if (!isnan(real)) {
@@ -103,7 +116,11 @@ void datum_pack(const struct type *type, const struct datum *datum, struct buffe
         buffer_append_byte(out, (char)(MARK_PRESENT + datum->truth));
         break;
     case DATUM_INTEGER:
-        pack_integer(datum->integer, out);
+        if (datum->integer >= 0) {
+            pack_natural((uint64_t)datum->integer, out);
+        } else {
+            pack_integer(datum->integer, out);
+        }
         break;
     case DATUM_UNSCALED:
         pack_integer(datum->unscaled, out);

@@ -57,7 +57,8 @@ bool pipeline_may_commit(const struct pipeline *pipeline);
  * this call the query keeps its states in memory. Fails with ERROR_SETUP. */
 bool pipeline_start_query(struct pipeline *pipeline, const struct query_host *host, struct error *err);
 
-/* Copies the record. `partition` is the caller's number for it. Says whether the round is full, and must run now. */
+/* Copies the record. `partition` is the caller's number for its topic and partition. Says whether the round is full,
+ * and must run now. */
 bool pipeline_gather(struct pipeline *pipeline, const struct record *record, size_t partition);
 size_t pipeline_gathered_count(const struct pipeline *pipeline);
 

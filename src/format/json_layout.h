@@ -8,22 +8,48 @@
 
 struct json_place;
 
+/* A wanted value of the text that was last read. */
+struct json_cell {
+    const void *tag;
+    const char *start; /* In that text. */
+    int64_t whole;
+    uint32_t length; /* Of a number, or of a string without its quotes. */
+    uint8_t kind;    /* An enum value_kind. */
+    bool is_whole;   /* It is a short integer, and `whole` has it. */
+};
+
 /* A zeroed struct knows none. */
 struct json_layout {
-    /* If it is set, the outermost object may come without the members that it turns down. */
-    bool (*is_wanted)(const void *context, struct slice name);
+    /* If it is set, the outermost object may come without the members for which it gives NULL. */
+    const void *(*tag_of)(const void *context, struct slice name);
     const void *context;
+
+    struct json_cell *cells; /* In the order of the text. */
+    size_t cell_count;
+    bool has_objects; /* Among the cells, each followed by those of its members. */
 
     struct arena arena;
     struct json_place *places; /* Each value's, in the order of the text. */
     size_t place_count;
-    size_t wanted_count;
     struct slice ending;
     unsigned miss_count;
 };
 
-/* What json_parse would give; or NULL, which leaves the text to that. */
-struct value *json_layout_read(const struct json_layout *layout, struct slice text, struct arena *arena);
+/* Fills the cells. False leaves the text to json_parse. */
+bool json_layout_fill(struct json_layout *layout, struct slice text);
+/* After that: what json_parse would give. */
+struct value *json_layout_document(const struct json_layout *layout, struct arena *arena);
+
+/* With no name, and an object with no members. */
+static inline struct value json_cell_value(const struct json_cell *cell) {
+    struct value value = {.kind = (enum value_kind)cell->kind};
+    if (cell->kind == VALUE_TEXT || cell->kind == VALUE_NUMBER) {
+        value.text = (struct slice){cell->start + (cell->kind == VALUE_TEXT), cell->length};
+    } else if (cell->kind == VALUE_BOOLEAN) {
+        value.truth = *cell->start == 't';
+    }
+    return value;
+}
 
 /* Takes a text that was left to json_parse, with the document that it gave. Now and then it becomes the layout. */
 void json_layout_note_miss(struct json_layout *layout, struct slice text, const struct value *document);

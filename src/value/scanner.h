@@ -78,16 +78,13 @@ static inline void scanner_skip_spaces(struct scanner *scanner) {
     }
 }
 
-/* False unless all eight are digits. Each step joins neighbours. */
+/* False unless all eight are digits. */
 static inline bool read_eight_digits(const char *at, int64_t *number) {
     uint64_t word = word_load(at);
     if (word_mark_non_digits(word) != 0) {
         return false;
     }
-    word ^= word_of_each('0');
-    word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
-    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
-    *number = (uint32_t)(word * 10000 + (word >> 32));
+    *number = word_digits_value(word, 8);
     return true;
 }
 

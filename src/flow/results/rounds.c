@@ -64,7 +64,8 @@ bool rounds_gather(struct rounds *rounds, const struct record *record, size_t pa
     }
     struct query_record *copy = &rounds->records[rounds->record_count++];
     *copy = (struct query_record){*record, partition};
-    bool has_same_topic = rounds->record_count > 1 && strcmp(copy[-1].record.topic, record->topic) == 0;
+    bool has_same_topic = rounds->record_count > 1 &&
+                          (copy[-1].partition == partition || strcmp(copy[-1].record.topic, record->topic) == 0);
     copy->record.topic = has_same_topic ? copy[-1].record.topic : arena_copy_text(arena, record->topic);
     copy->record.key = arena_copy(arena, record->key);
     copy->record.value = arena_copy(arena, record->value);

@@ -115,7 +115,7 @@ static bool check_required(const struct scan *scan, const struct datum *row, int
 
 /* Where the key and the value both hold a column, the value's stands, as in Flink. */
 static bool fill_key(struct scan *scan, bool has_value, struct datum *row) {
-    if (!typing_fill_row(&scan->key.typing, scan->key_document, row)) {
+    if (!wire_fill_row(&scan->key, scan->key_document, row)) {
         return error_prefix(scan->reading.err, "the key");
     }
     const struct wire_options *value = scan->value.typing.options;
@@ -133,7 +133,7 @@ static bool add_row(struct scan *scan, const struct value *fields, int32_t sign)
         row[i] = DATUM_NULL;
     }
     if ((scan->has_key && !fill_key(scan, fields != NULL, row)) ||
-        (fields != NULL && !typing_fill_row(&scan->value.typing, fields, row)) ||
+        (fields != NULL && !wire_fill_row(&scan->value, fields, row)) ||
         (scan->has_metadata && !metadata_values_fill(&scan->metadata, &scan->message, row)) ||
         !check_required(scan, row, sign) ||
         (scan->messages != NULL && scan->names_rows &&
@@ -197,7 +197,9 @@ static bool read_record(struct scan *scan, const struct record *record) {
 enum scan_outcome scan_read(struct scan *scan, const struct record *record, uint32_t origin, struct arena *arena,
                             struct tuples *out, struct error *err) {
     struct reading *reading = &scan->reading;
-    arena_reset(&reading->scratch);
+    if (reading->scratch.used_bytes > 0) {
+        arena_reset(&reading->scratch);
+    }
     reading->record = record;
     reading->arena = arena;
     reading->err = err;

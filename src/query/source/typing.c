@@ -1,6 +1,7 @@
 #include "query/source/typing.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "expr/json/tree_text.h"
@@ -41,6 +42,7 @@ static void index_fields(struct shape *shape, struct arena *arena) {
 /* An element has the name of what holds it, for messages. */
 struct shape shape_of(struct type type, struct slice name, struct arena *arena) {
     struct shape shape = {.type = type, .name = name, .is_used = true, .field_count = type.field_count};
+    shape.integer_bound = type_is_integer(type) ? typing_largest_integer(type.kind) : 0;
     shape.fields = arena_zeroed(arena, type.field_count + 1, sizeof *shape.fields);
     for (size_t i = 0; i < type.field_count; i++) {
         shape.fields[i] =
@@ -89,9 +91,6 @@ void typing_prepare(struct typing *typing, const struct step *step, const struct
         fields[i].place = options->columns[i];
         fields[i].is_used = step->scan.is_used[options->columns[i]];
         typing->has_decimals = typing->has_decimals || holds_decimal(column->type);
-    }
-    for (size_t i = options->column_count, run = 0; i-- > 0;) {
-        fields[i].unused_run = run = fields[i].is_used ? 0 : run + 1;
     }
     typing->row = (struct shape){.fields = fields, .field_count = options->column_count};
     index_fields(&typing->row, arena);
@@ -207,24 +206,19 @@ static bool check_nothing_is_missing(const struct typing *typing, const struct s
     return true;
 }
 
-/* Members mostly come in the order of the columns, so the next one is tried before the index. Unused ones may have
- * been left out. */
+/* Members mostly come in the order of the columns, so the next one is tried before the index. */
 static bool fill_by_name(const struct typing *typing, const struct shape *shape, const struct value *object,
                          struct datum *items) {
     const struct shape *next = shape->fields;
     const struct shape *end = shape->fields + shape->field_count;
     for (const struct value *member = object->children.first; member != NULL; member = member->next) {
         bool is_next = next < end && slice_equal(next->name, member->name);
-        if (!is_next && next < end && (next += next->unused_run) < end) {
-            is_next = slice_equal(next->name, member->name);
-        }
         const struct shape *field = is_next ? next : name_index_find(&shape->index, member->name);
         if (field == NULL) {
             continue;
         }
         next = field + 1;
-        if (field->is_used && !typing_plain_number(&field->type, member, &items[field->place]) &&
-            !typing_convert(typing, field, member, &items[field->place])) {
+        if (field->is_used && !typing_convert(typing, field, member, &items[field->place])) {
             return false;
         }
     }
@@ -329,6 +323,22 @@ bool typing_convert(const struct typing *typing, const struct shape *shape, cons
     }
     *datum = DATUM_NULL;
     return problem != TOLD && refuse(typing, shape, problem);
+}
+
+bool typing_fill_from_cells(const struct typing *typing, const struct json_cell *cells, size_t count,
+                            struct datum *row) {
+    for (const struct json_cell *cell = cells; cell < cells + count; cell++) {
+        const struct shape *field = cell->tag;
+        if (cell->is_whole && llabs(cell->whole) < field->integer_bound) {
+            row[field->place] = (struct datum){.integer = cell->whole};
+            continue;
+        }
+        struct value value = json_cell_value(cell);
+        if (!typing_convert(typing, field, &value, &row[field->place])) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool typing_fill_row(const struct typing *typing, const struct value *object, struct datum *row) {

@@ -4,6 +4,7 @@
 
 #include "base/name_index.h"
 #include "base/record.h"
+#include "format/json_layout.h"
 #include "plan/plan.h"
 
 /* Whose way of writing values it is. */
@@ -35,7 +36,7 @@ struct shape {
     struct slice name;
     size_t place; /* Among its parent's datums. */
     bool is_used;
-    size_t unused_run; /* Of a column: how many are unused in a row from it. */
+    int64_t integer_bound; /* An integer of a smaller size fits as it is. */
     struct shape *fields;
     size_t field_count;
     struct name_index index; /* Of a row's fields. */
@@ -58,12 +59,15 @@ struct shape shape_of(struct type type, struct slice name, struct arena *arena);
  * value that does not fit is NULL, and the fault is noted. Fails with ERROR_BAD_RECORD. */
 bool typing_fill_row(const struct typing *typing, const struct value *object, struct datum *row);
 
+/* The same, for the cells of a layout whose tags are the shapes of columns. */
+bool typing_fill_from_cells(const struct typing *typing, const struct json_cell *cells, size_t count,
+                            struct datum *row);
+
 /* One value in the same way. An absent one is NULL. */
 bool typing_convert(const struct typing *typing, const struct shape *shape, const struct value *value,
                     struct datum *datum);
 
-/* The short way for an integer that fits, as most numbers are. */
-bool typing_plain_number(const struct type *type, const struct value *value, struct datum *datum);
+int64_t typing_largest_integer(enum type_kind kind);
 
 /* For this folder. The value is not null, and the type has no fields. Each gives NULL, or what is wrong. */
 const char *typing_number(const struct typing *typing, const struct type *type, const struct value *value,

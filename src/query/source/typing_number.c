@@ -67,7 +67,7 @@ static bool has_only_digits(struct slice text) {
     return scanner_is_done(&scanner);
 }
 
-static int64_t largest_of(enum type_kind kind) {
+int64_t typing_largest_integer(enum type_kind kind) {
     return kind == TYPE_BIGINT || kind == TYPE_INTERVAL_MILLIS ? INT64_MAX
            : kind == TYPE_TINYINT                              ? INT8_MAX
            : kind == TYPE_SMALLINT                             ? INT16_MAX
@@ -75,7 +75,7 @@ static int64_t largest_of(enum type_kind kind) {
 }
 
 static const char *fit_integer(enum type_kind kind, int128 whole, struct datum *datum) {
-    int64_t largest = largest_of(kind);
+    int64_t largest = typing_largest_integer(kind);
     datum->integer = (int64_t)whole;
     return whole <= largest && whole >= -largest - 1 ? NULL : TOO_LARGE;
 }
@@ -140,16 +140,6 @@ static const char *make_count(const struct type *type, const struct value *value
     int32_t unit = NANOSECONDS_PER_SECOND / value->time.per_second;
     return fit_integer(type->kind,
                        (int128)value->time.seconds * value->time.per_second + value->time.nanoseconds / unit, datum);
-}
-
-bool typing_plain_number(const struct type *type, const struct value *value, struct datum *datum) {
-    struct short_number quick;
-    if (value->kind != VALUE_NUMBER || !type_is_integer(*type) || !read_short(value->text, &quick) ||
-        quick.places > 0) {
-        return false;
-    }
-    *datum = (struct datum){.unscaled = 0};
-    return fit_integer(type->kind, quick.is_negative ? -quick.digits : quick.digits, datum) == NULL;
 }
 
 const char *typing_number(const struct typing *typing, const struct type *type, const struct value *value,

@@ -8,9 +8,9 @@
 #include "query/source/protobuf_row.h"
 #include "value/limits.h"
 
-static bool is_used(const void *row, struct slice name) {
+static const void *used_field(const void *row, struct slice name) {
     const struct shape *field = name_index_find(&((const struct shape *)row)->index, name);
-    return field != NULL && field->is_used;
+    return field != NULL && field->is_used ? field : NULL;
 }
 
 bool wire_open(struct wire *wire, const struct step *step, enum framed_part part, struct reading *reading,
@@ -18,9 +18,10 @@ bool wire_open(struct wire *wire, const struct step *step, enum framed_part part
     const struct source_options *source = &step->scan.source->source;
     const struct wire_options *options = part == FRAMED_KEY ? &source->key : &source->value;
     wire->part = part;
+    wire->in_cells.kind = VALUE_OBJECT;
     typing_prepare(&wire->typing, step, options, reading, arena);
     if (options->format == WIRE_JSON && !options->fails_on_missing_field) {
-        wire->layout = (struct json_layout){.is_wanted = is_used, .context = &wire->typing.row};
+        wire->layout = (struct json_layout){.tag_of = used_field, .context = &wire->typing.row};
     }
     const struct format_settings *settings = part == FRAMED_KEY ? &source->job->key_format : &source->job->format;
     const char *encoding = settings->encoding != NULL ? settings->encoding : options->charset;
@@ -101,12 +102,12 @@ static struct value *read_raw(struct wire *wire, struct slice bytes, struct erro
 
 static struct value *read_json(struct wire *wire, struct slice bytes, struct error *err) {
     struct reading *reading = wire->typing.reading;
-    struct value *document = json_layout_read(&wire->layout, bytes, &reading->scratch);
-    if (document != NULL) {
-        return document;
+    if (json_layout_fill(&wire->layout, bytes)) {
+        bool needs_no_tree = wire->layout.tag_of != NULL && !wire->layout.has_objects;
+        return needs_no_tree ? &wire->in_cells : json_layout_document(&wire->layout, &reading->scratch);
     }
     bool has_more = false;
-    document = json_parse_first(bytes, true, &reading->scratch, &has_more, err);
+    struct value *document = json_parse_first(bytes, true, &reading->scratch, &has_more, err);
     if (document != NULL && !has_more) {
         json_layout_note_miss(&wire->layout, bytes, document);
     } else if (document != NULL) {
@@ -150,6 +151,12 @@ static struct value *read_bytes(struct wire *wire, struct slice bytes, struct er
     return result.message != NULL && wire->typing.options->format == WIRE_PROTOBUF
                ? protobuf_row_read(&wire->typing, result.message, result.value, err)
                : result.value;
+}
+
+bool wire_fill_row(const struct wire *wire, const struct value *object, struct datum *row) {
+    return object == &wire->in_cells
+               ? typing_fill_from_cells(&wire->typing, wire->layout.cells, wire->layout.cell_count, row)
+               : typing_fill_row(&wire->typing, object, row);
 }
 
 bool wire_tolerates(const struct wire *wire, const struct error *err) {

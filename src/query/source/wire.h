@@ -17,6 +17,7 @@ struct wire {
     const struct avro_type *derived;
     struct transcoder *transcoder;
     struct json_layout layout;
+    struct value in_cells; /* Stands for a document whose members are left in the layout. */
 };
 
 /* Borrows all. Fails with ERROR_SETUP. */
@@ -27,6 +28,9 @@ void wire_close(struct wire *wire);
 /* `*document` is in the scratch arena. It is NULL for a null part, unless the format is raw, and after a fault that
  * ignore-parse-errors passes over. Fails as scan_read does. */
 bool wire_read(struct wire *wire, struct value **document);
+
+/* As typing_fill_row, for an object of the document that was last read. */
+bool wire_fill_row(const struct wire *wire, const struct value *object, struct datum *row);
 
 /* For a failure that `err` holds: true if the format passes over it, which is then noted. */
 bool wire_tolerates(const struct wire *wire, const struct error *err);

@@ -15,22 +15,29 @@ static bool has_held_value(const struct folding *folding, const struct share *sh
     return folding->holds_values && share->weight != 0;
 }
 
-struct entrant hold_expect_again(const struct entrant *earlier, const struct foldings *foldings, struct share *shares) {
+static void expect_values(const struct entrant *entrant, const struct foldings *foldings) {
     for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
-        if (has_held_value(&foldings->items[i], &shares[i])) {
-            shares[i].hash = slice_mix(shares[i].packed, earlier->wanted.hash + i);
-            hash_table_foresee_slot(&earlier->hold->values, shares[i].hash);
+        struct share *share = &entrant->shares[i];
+        if (has_held_value(&foldings->items[i], share)) {
+            share->hash = slice_mix(share->packed, entrant->wanted.hash + i);
+            hash_table_foresee_slot(&entrant->hold->values, share->hash);
         }
     }
-    return (struct entrant){.hold = earlier->hold, .wanted = earlier->wanted, .shares = shares};
+}
+
+void hold_expect_again(struct entrant *entrant, const struct foldings *foldings, struct share *shares) {
+    *entrant = (struct entrant){
+        .hold = entrant[-1].hold, .wanted = entrant[-1].wanted, .shares = shares, .is_like_last = true};
+    expect_values(entrant, foldings);
 }
 
 struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
                            struct share *shares) {
-    struct entrant entrant = {.hold = hold, .wanted = keeper_hash(keeper, key)};
+    struct entrant entrant = {.hold = hold, .wanted = keeper_hash(keeper, key), .shares = shares};
     entrant.wanted.key = arena_copy(keeper->arena, key);
     hash_table_foresee_slot(&hold->groups, entrant.wanted.hash);
-    return hold_expect_again(&entrant, foldings, shares);
+    expect_values(&entrant, foldings);
+    return entrant;
 }
 
 struct wanted_value {
@@ -77,7 +84,9 @@ static struct held_value *find_value(struct keeper *keeper, const struct group *
 }
 
 static void foresee(const struct foldings *foldings, const struct entrant *entrant) {
-    hash_table_foresee_item(&entrant->hold->groups, entrant->wanted.hash, group_size(foldings) + LIKELY_KEY_BYTES);
+    if (!entrant->is_like_last) {
+        hash_table_foresee_item(&entrant->hold->groups, entrant->wanted.hash, group_size(foldings) + LIKELY_KEY_BYTES);
+    }
     for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
         if (has_held_value(&foldings->items[i], &entrant->shares[i])) {
             hash_table_foresee_item(&entrant->hold->values, entrant->shares[i].hash, sizeof(struct held_value));
@@ -85,12 +94,11 @@ static void foresee(const struct foldings *foldings, const struct entrant *entra
     }
 }
 
-static void enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrant,
-                  const struct entrant *previous) {
+static void enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrant) {
     struct hold *hold = entrant->hold;
     bool is_new = false;
-    entrant->group = previous != NULL && previous->wanted.key.bytes == entrant->wanted.key.bytes
-                         ? previous->group
+    entrant->group = entrant->is_like_last
+                         ? entrant[-1].group
                          : desk_find(&hold->groups, &hold->arena, entrant->wanted, group_size(foldings), &is_new);
     if (is_new) {
         entrant->group->hold = hold;
@@ -111,8 +119,7 @@ void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct e
             foresee(foldings, &entrants[i]);
         }
         if (i >= FORESEEN_ROWS && entrants[i - FORESEEN_ROWS].hold != NULL) {
-            enter(keeper, foldings, &entrants[i - FORESEEN_ROWS],
-                  i > FORESEEN_ROWS ? &entrants[i - FORESEEN_ROWS - 1] : NULL);
+            enter(keeper, foldings, &entrants[i - FORESEEN_ROWS]);
         }
     }
 }

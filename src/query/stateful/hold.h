@@ -39,13 +39,14 @@ struct entrant {
     struct desk_item wanted;
     struct share *shares;
     struct group *group;
+    bool is_like_last; /* Its group is that of the entrant just before it. */
 };
 
 /* Takes the key of the row's group, which it copies. */
 struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
                            struct share *shares);
-/* The same, for a row of the group that an earlier one of this call is for. */
-struct entrant hold_expect_again(const struct entrant *earlier, const struct foldings *foldings, struct share *shares);
+/* The same, for a row of the group that the entrant just before it is for. */
+void hold_expect_again(struct entrant *entrant, const struct foldings *foldings, struct share *shares);
 /* Finds the groups and the held values of all the rows, and announces to the state those that are new. */
 void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants, size_t count);
 

@@ -146,9 +146,10 @@ static void announce(struct windows *windows, const struct tuple *tuple, struct 
         return;
     }
     bool is_deferred = tuple->sign < 0 && placing.has_missed_some;
-    if (!is_deferred && last->entrant != NULL && grouping->aggregate->keys.count == 0 &&
+    if (!is_deferred && last->entrant != NULL && last->entrant + 1 == entrant && grouping->aggregate->keys.count == 0 &&
         last->placing.end_ms == placing.end_ms && last->placing.bound_ms == placing.bound_ms) {
-        *entrant = hold_expect_again(last->entrant, &grouping->foldings, shares);
+        hold_expect_again(entrant, &grouping->foldings, shares);
+        last->entrant = entrant;
         return;
     }
     int64_t serial = is_deferred ? keeper_next_serial(keeper) : 0;

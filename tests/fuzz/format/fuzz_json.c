@@ -102,7 +102,7 @@ static void compare_layout(struct slice text, struct arena *arena) {
         struct json_layout layout = {0};
         struct slice rest = slice_from(text, first.length + 1);
         json_layout_note_miss(&layout, first, taught);
-        INVARIANT(json_layout_read(&layout, rest, arena) == NULL || is_json(rest));
+        INVARIANT(!json_layout_fill(&layout, rest) || is_json(rest));
         json_layout_release(&layout);
     }
 }

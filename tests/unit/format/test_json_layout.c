@@ -13,6 +13,7 @@ static const char *const examples[] = {
     "{\"a\": 1234567890123, \"b\": {\"c\": null, \"d\": {}, \"\": \"茶\"}, \"a\": \"a longer piece of text\"}\n",
     "{\n\t\"one\" :false ,\r\n\t\"two\":\"\"\n}",
     "{\"n\":10}",
+    "{\"a name that is longer than two words\":\"! #\"}",
 };
 
 static const char *as_text(const struct value *value) {
@@ -34,8 +35,7 @@ static void learn(const char *example) {
 }
 
 static const char *read_by_layout(const char *text) {
-    const struct value *document = json_layout_read(&layout, slice_of(text), &arena);
-    return document != NULL ? as_text(document) : "left";
+    return json_layout_fill(&layout, slice_of(text)) ? as_text(json_layout_document(&layout, &arena)) : "left";
 }
 
 static int forget(void **state) {
@@ -89,17 +89,32 @@ static void a_new_layout_is_learned_in_time(void **state) {
     assert_string_equal(read_by_layout(examples[0]), examples[0]);
 }
 
-static bool is_named(const void *wanted, struct slice name) {
-    return slice_equal(name, slice_of(wanted));
+static const void *if_named(const void *wanted, struct slice name) {
+    return slice_equal(name, slice_of(wanted)) ? wanted : NULL;
 }
 
 static void unwanted_members_are_checked_but_not_given(void **state) {
     (void)state;
-    layout = (struct json_layout){.is_wanted = is_named, .context = "b"};
+    layout = (struct json_layout){.tag_of = if_named, .context = "b"};
     learn("{\"a\":{\"b\":1},\"b\":{\"a\":2},\"c\":3,\"b\":4}");
     assert_string_equal(read_by_layout("{\"a\":{\"b\":5},\"b\":{\"a\":6},\"c\":7,\"b\":8}"),
                         "{\"b\":{\"a\":6},\"b\":8}");
     assert_string_equal(read_by_layout("{\"a\":{\"b\":5},\"b\":{\"a\":6},\"c\":07,\"b\":8}"), "left");
+}
+
+static void a_short_integer_comes_with_its_value(void **state) {
+    (void)state;
+    learn("{\"n\":10}");
+    for (int count = 1; count <= 18; count++) {
+        for (int sign = 0; sign < 2; sign++) {
+            const char *text = arena_format(&arena, "{\"n\":%.*s}", count + sign, &"-918273645091827364"[1 - sign]);
+            assert_true(json_layout_fill(&layout, slice_of(text)));
+            assert_int_equal(layout.cells[0].is_whole, count <= 16);
+            assert_true(count > 16 || layout.cells[0].whole == strtoll(text + 5, NULL, 10));
+        }
+    }
+    assert_true(json_layout_fill(&layout, SLICE("{\"n\":1.0}")) && !layout.cells[0].is_whole);
+    assert_true(json_layout_fill(&layout, SLICE("{\"n\":\"1\"}")) && !layout.cells[0].is_whole);
 }
 
 static void damage(struct buffer *text, unsigned *seed) {
@@ -131,8 +146,8 @@ static void damaged_records_are_read_as_the_parser_reads_them(void **state) {
             damage(&text, &seed);
         }
         char *exact = memcpy(memory_allocate(text.length, 1), buffer_text(&text), text.length);
-        const struct value *document = json_layout_read(&layout, (struct slice){exact, text.length}, &arena);
-        if (document != NULL) {
+        if (json_layout_fill(&layout, (struct slice){exact, text.length})) {
+            const struct value *document = json_layout_document(&layout, &arena);
             const struct value *parsed = json_parse(buffer_slice(&text), &arena, &err);
             assert_string_equal(as_text(document), parsed != NULL ? as_text(parsed) : err.message);
             read_count++;
@@ -150,6 +165,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_record_that_is_not_plain_teaches_nothing, forget),
         cmocka_unit_test_teardown(a_new_layout_is_learned_in_time, forget),
         cmocka_unit_test_teardown(unwanted_members_are_checked_but_not_given, forget),
+        cmocka_unit_test_teardown(a_short_integer_comes_with_its_value, forget),
         cmocka_unit_test_teardown(damaged_records_are_read_as_the_parser_reads_them, forget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
