@@ -3,6 +3,8 @@
 import collections
 import random
 
+from stored_state import keys
+
 TIMED = "ms BIGINT, ts AS TO_TIMESTAMP_LTZ(ms, 3), WATERMARK FOR ts AS ts"
 QUICK = {"lockstep.checkpoint.interval": "50ms"}
 STATEMENTS = """
@@ -83,5 +85,5 @@ class Shop:
         lockstep.run("run", self.sql, "--until-end", "--drain")
         assert self.found() == self.wanted()
         assert self.sql.db.xa_recover() == self.far_db.xa_recover() == []
-        counted = "SELECT COUNT(*) FROM lockstep_state WHERE state_id = lockstep_states.id"
-        assert self.sql.db.count("lockstep_states", f"holder = 0 AND key_count <> ({counted})") == 0
+        counted = self.sql.db.scalar("SELECT SUM(key_count) FROM lockstep_states WHERE holder = 0")
+        assert counted == len(keys(self.sql.db))

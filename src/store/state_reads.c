@@ -39,6 +39,12 @@ void state_rows_append_key(struct buffer *sql, struct slice key) {
     }
 }
 
+void state_rows_append_row(struct buffer *sql, int64_t id, struct state_entry entry) {
+    sql_append(sql, "(%d,", id);
+    state_rows_append_key(sql, entry.key);
+    sql_append(sql, ",%b,%b)", is_long(entry.key) ? entry.key : (struct slice){0}, entry.value);
+}
+
 void state_rows_append_range(struct buffer *sql, struct key_range range) {
     sql_append(sql, "(state_key >= %b", head_of(range.from));
     if (is_long(range.from)) {

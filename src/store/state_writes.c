@@ -1,6 +1,8 @@
 /* A checkpoint's changes go in the order of their keys, in few statements, whose counts keep `key_count` exact. */
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "mysql/statement.h"
 #include "state/journal.h"
 #include "store/state_rows.h"
 
@@ -8,6 +10,7 @@ enum {
     MOST_STATEMENT_BYTES = 256 << 10,
     MOST_DELETED_KEYS = 1000,
     MOST_DELETED_RANGES = 256,
+    NEAR_WRITTEN_KEYS = 256, /* A statement of just so many is prepared, which spares the server much parsing. */
     STATEMENT_FRAME_BYTES = 4096
 };
 
@@ -23,98 +26,147 @@ struct writing {
     const struct stored_state *state;
     struct buffer sql;
     struct buffer end;
-    int64_t listed_count;
-    bool is_journal; /* Pages are written apart, since they are no keys of the step. */
+    struct arena scratch; /* For one statement. */
+    bool is_journal;      /* Pages are written apart, since they are no keys of the step. */
     struct state_tally tally;
+};
+
+/* Changes of one kind, on their way into a statement. */
+struct listing {
+    enum action action;
+    const struct state_change **items;
+    size_t count;
+    size_t most;
+    size_t bytes;
+    bool has_long_key;
+    struct statement *prepared; /* For `most` of them, once it was needed. */
 };
 
 static enum action action_for(const struct state_change *change) {
     return change->is_delete ? DELETE_KEYS : change->is_new ? INSERT_KEYS : UPSERT_KEYS;
 }
 
-static void begin_statement(struct writing *writing, enum action action) {
-    const char *database = writing->store->database;
-    if (action == DELETE_PREFIXES || action == DELETE_KEYS) {
-        sql_append(&writing->sql, "DELETE FROM %n.lockstep_state WHERE state_id = %d AND %r(", database,
-                   writing->state->id, action == DELETE_KEYS ? "state_key IN " : "");
-    } else {
-        sql_append(&writing->sql, "INSERT INTO %n.lockstep_state (state_id, state_key, long_key, value) VALUES ",
-                   database);
-    }
+/* Since `parity` always changes, a row that was there counts as two affected rows, and a new one as one. */
+static const char *ending_of(enum action action) {
+    return action == UPSERT_KEYS   ? " ON DUPLICATE KEY UPDATE value = VALUES(value), parity = NOT parity"
+           : action == INSERT_KEYS ? ""
+                                   : ")";
 }
 
-/* Since `parity` always changes, a row that was there counts as two affected rows, and a new one as one. */
-static bool send_listed(struct writing *writing, enum action action, struct error *err) {
-    static const char *const endings[] = {[DELETE_PREFIXES] = ")",
-                                          [DELETE_KEYS] = ")",
-                                          [INSERT_KEYS] = "",
-                                          [UPSERT_KEYS] =
-                                              " ON DUPLICATE KEY UPDATE value = VALUES(value), parity = NOT parity"};
-    struct connection *connection = writing->store->connection;
-    if (writing->listed_count == 0) {
-        return true;
+static void append_changes(struct writing *writing, const struct listing *listing) {
+    struct buffer *sql = &writing->sql;
+    const char *database = writing->store->database;
+    if (listing->action <= DELETE_KEYS) {
+        sql_append(sql, "DELETE FROM %n.lockstep_state WHERE state_id = %d AND %r(", database, writing->state->id,
+                   listing->action == DELETE_KEYS ? "state_key IN " : "");
+    } else {
+        sql_append(sql, "INSERT INTO %n.lockstep_state (state_id, state_key, long_key, value) VALUES ", database);
     }
-    buffer_append_text(&writing->sql, endings[action]);
+    for (size_t i = 0; i < listing->count; i++) {
+        struct state_entry entry = {state_change_key(listing->items[i]), state_change_value(listing->items[i])};
+        buffer_append_text(sql, i == 0 ? "" : listing->action == DELETE_PREFIXES ? " OR " : ",");
+        if (listing->action == DELETE_PREFIXES) {
+            state_rows_append_range(sql, key_range_of_prefix(entry.key, &writing->end));
+        } else if (listing->action == DELETE_KEYS) {
+            state_rows_append_key(sql, entry.key);
+        } else {
+            state_rows_append_row(sql, writing->state->id, entry);
+        }
+    }
+    buffer_append_text(sql, ending_of(listing->action));
+}
+
+static bool send_as_text(struct writing *writing, const struct listing *listing, uint64_t *affected,
+                         struct error *err) {
+    struct connection *connection = writing->store->connection;
+    append_changes(writing, listing);
     if (writing->sql.length + STATEMENT_FRAME_BYTES > connection_server(connection)->max_packet_bytes) {
         return error_set(err, ERROR_DECISION,
                          "a key of its state takes about %zu bytes to send, which is more than the checkpoint store "
                          "accepts. Raise max_allowed_packet there, and start again.",
                          writing->sql.length);
     }
-    if (!connection_execute(connection, err, "%r", buffer_text(&writing->sql))) {
+    bool is_sent = connection_execute(connection, err, "%r", buffer_text(&writing->sql));
+    *affected = is_sent ? connection_affected_rows(connection) : 0;
+    return is_sent;
+}
+
+static struct statement *prepare(struct writing *writing, const struct listing *listing, struct error *err) {
+    struct buffer *sql = &writing->sql;
+    sql_append(sql, "INSERT INTO %n.lockstep_state (state_id, state_key, value) VALUES ", writing->store->database);
+    for (size_t i = 0; i < listing->count; i++) {
+        sql_append(sql, i == 0 ? "(%d,?,?)" : ",(%d,?,?)", writing->state->id);
+    }
+    buffer_append_text(sql, ending_of(listing->action));
+    return statement_prepare(writing->store->connection, buffer_slice(sql), err);
+}
+
+static bool send_prepared(struct writing *writing, struct listing *listing, uint64_t *affected, struct error *err) {
+    static const uint16_t columns[] = {0, 1};
+    if (listing->prepared == NULL && (listing->prepared = prepare(writing, listing, err)) == NULL) {
         return false;
     }
-    int64_t affected = (int64_t)connection_affected_rows(connection);
-    writing->tally.added_keys += action >= INSERT_KEYS ? 2 * writing->listed_count - affected : -affected;
-    writing->listed_count = 0;
+    const struct cell **rows = (const struct cell **)arena_allocate(&writing->scratch, listing->count * sizeof *rows);
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct state_change *change = listing->items[i];
+        struct cell *row = arena_allocate(&writing->scratch, COUNT_OF(columns) * sizeof *row);
+        row[0] = (struct cell){CELL_BYTES, change->key_bytes, .bytes = state_change_key(change).bytes};
+        row[1] = (struct cell){CELL_BYTES, change->value_bytes, .bytes = state_change_value(change).bytes};
+        rows[i] = row;
+    }
+    struct statement_result result;
+    bool is_sent = statement_execute(
+        listing->prepared, (struct cell_rows){rows, listing->count, columns, COUNT_OF(columns)}, &result, err);
+    *affected = result.affected_rows;
+    return is_sent;
+}
+
+static bool send_listed(struct writing *writing, struct listing *listing, struct error *err) {
+    bool writes = listing->action >= INSERT_KEYS;
+    bool is_regular = writes && listing->count == listing->most && !listing->has_long_key;
+    uint64_t affected = 0;
     buffer_truncate(&writing->sql, 0);
+    arena_reset(&writing->scratch);
+    if (listing->count > 0 && !(is_regular ? send_prepared(writing, listing, &affected, err)
+                                           : send_as_text(writing, listing, &affected, err))) {
+        return false;
+    }
+    writing->tally.added_keys += (writes ? 2 * (int64_t)listing->count : 0) - (int64_t)affected;
+    writing->tally.written_keys += writes ? (int64_t)listing->count : 0;
+    writing->tally.written_bytes += writes ? (int64_t)listing->bytes : 0;
+    listing->count = listing->bytes = 0;
+    listing->has_long_key = false;
     return true;
-}
-
-void state_rows_append_row(struct buffer *sql, int64_t id, struct state_entry entry) {
-    sql_append(sql, "(%d,", id);
-    state_rows_append_key(sql, entry.key);
-    sql_append(sql, ",%b,%b)", entry.key.length > STATE_ORDERED_KEY_SIZE ? entry.key : (struct slice){0}, entry.value);
-}
-
-static void append_change(struct writing *writing, enum action action, const struct state_change *change) {
-    struct buffer *sql = &writing->sql;
-    struct slice key = state_change_key(change);
-    if (writing->listed_count++ == 0) {
-        begin_statement(writing, action);
-    } else {
-        buffer_append_text(sql, action == DELETE_PREFIXES ? " OR " : ",");
-    }
-    if (action == DELETE_PREFIXES) {
-        state_rows_append_range(sql, key_range_of_prefix(key, &writing->end));
-    } else if (action == DELETE_KEYS) {
-        state_rows_append_key(sql, key);
-    } else {
-        state_rows_append_row(sql, writing->state->id, (struct state_entry){key, state_change_value(change)});
-        writing->tally.written_keys++;
-        writing->tally.written_bytes += change->key_bytes + change->value_bytes;
-    }
 }
 
 static bool write_all(struct writing *writing, enum action action, const struct state_change_list *list,
                       struct error *err) {
-    int64_t most = action == DELETE_PREFIXES ? MOST_DELETED_RANGES
-                   : action == DELETE_KEYS   ? MOST_DELETED_KEYS
-                                             : INT64_MAX;
-    for (size_t i = 0; i < list->count; i++) {
+    size_t most = action == DELETE_PREFIXES ? MOST_DELETED_RANGES
+                  : action == DELETE_KEYS   ? MOST_DELETED_KEYS
+                                            : NEAR_WRITTEN_KEYS * connection_distance(writing->store->connection);
+    struct listing listing = {.action = action, .most = most};
+    listing.items = (const struct state_change **)memory_allocate(most, sizeof *listing.items);
+    bool is_sent = true;
+    for (size_t i = 0; is_sent && i < list->count; i++) {
         const struct state_change *change = list->items[i];
         if (change->meaning != writing->state->meaning || (action != DELETE_PREFIXES && action_for(change) != action) ||
             slice_starts_with(state_change_key(change), JOURNAL_PREFIX) != writing->is_journal) {
             continue;
         }
-        bool is_full = writing->listed_count == most ||
-                       writing->sql.length + change->key_bytes + change->value_bytes > MOST_STATEMENT_BYTES;
-        if (is_full && !send_listed(writing, action, err)) {
-            return false;
+        size_t bytes = (size_t)change->key_bytes + change->value_bytes;
+        if (listing.count == most || listing.bytes + bytes > MOST_STATEMENT_BYTES) {
+            is_sent = send_listed(writing, &listing, err);
         }
-        append_change(writing, action, change);
+        if (is_sent) {
+            listing.items[listing.count++] = change;
+            listing.bytes += bytes;
+            listing.has_long_key |= change->key_bytes > STATE_ORDERED_KEY_SIZE;
+        }
     }
-    return send_listed(writing, action, err);
+    is_sent = is_sent && send_listed(writing, &listing, err);
+    statement_destroy(listing.prepared);
+    free((void *)listing.items);
+    return is_sent;
 }
 
 /* It also shows that the state is still the job's. */
@@ -181,6 +233,7 @@ bool state_rows_write(struct store *store, const struct stored_states *states, s
         is_done = write_state(&writing, changes, err);
         buffer_release(&writing.sql);
         buffer_release(&writing.end);
+        arena_release(&writing.scratch);
     }
     return is_done;
 }

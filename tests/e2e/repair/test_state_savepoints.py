@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from delivery import KILLED
+from stored_state import keys
 
 VISITORS = "INSERT INTO visitors SELECT page, COUNT(*), COUNT(DISTINCT who) FROM views GROUP BY page;"
 LONG = "x" * 600  # Too long for the index of the state's table.
@@ -36,13 +37,6 @@ def rows(db):
     return db.query("SELECT * FROM visitors ORDER BY page")
 
 
-def keys(db, holder="= 0"):
-    return db.query(
-        "SELECT meaning, state_key, long_key, value FROM lockstep_state JOIN lockstep_states ON id = state_id "
-        f"WHERE holder {holder} ORDER BY meaning, state_key"
-    )
-
-
 def test_a_savepoint_of_a_running_job_is_restored_under_it_and_deleted(db, site, lockstep):
     sql = site(db, 12000)  # More keys than are read at a time.
     worker = lockstep.spawn("run", sql)
@@ -67,7 +61,8 @@ def test_a_savepoint_of_a_running_job_is_restored_under_it_and_deleted(db, site,
     assert "differs here" in lockstep.run("checkpoints", "restore", sql, "noon", "--yes", expect=4).log
 
     lockstep.run("checkpoints", "delete", sql, "noon")
-    assert db.count("lockstep_state") == len(keys(db)) > len(saved)
+    assert len(keys(db)) > len(saved)
+    assert db.count("lockstep_state", "state_id NOT IN (SELECT id FROM lockstep_states WHERE holder = 0)") == 0
     assert "no savepoint" in lockstep.run("checkpoints", "delete", sql, "noon", expect=2).log
 
 
@@ -92,7 +87,7 @@ def test_a_file_takes_the_state_to_another_store_whole_or_not_at_all(mysql_db, m
     ):
         refusal = lockstep.run("checkpoints", "import", sql, "-", "--yes", stdin="".join(damaged), expect=2)
         assert "cut short or was changed" in refusal.log
-    assert (keys(mariadb_db), mariadb_db.count("lockstep_offsets")) == ([], 0)
+    assert (keys(mariadb_db), mariadb_db.count("lockstep_offsets")) == ({}, 0)
 
     old = {name: value for name, value in json.loads(head).items() if name != "states"} | {"lockstep_savepoint": 1}
     importing = ("checkpoints", "import", sql, "-", "--yes")

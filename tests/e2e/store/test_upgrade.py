@@ -6,13 +6,15 @@ import pytest
 
 from delivery import KILLED
 from harness import ROOT, Lockstep
+from shop import Shop
+from stored_state import page_count
 
 RELEASES = [
     pytest.param((1, "2c8edc4"), id="format-1"),
     pytest.param((2, "96d5151"), id="format-2", marks=pytest.mark.slow),
 ]
 FORMAT = 2
-STATE_FORMAT = 3  # Only a script with state brings a store to it.
+STATE_FORMAT = 4  # Only a script with state brings a store to it.
 
 
 @pytest.fixture(params=RELEASES)
@@ -100,3 +102,16 @@ def test_a_script_with_state_joins_the_store_of_a_release(numbers, script, db, o
     feed.assert_exact()
     lockstep.run("run", sql, "--until-end")
     assert db.scalar("SELECT n FROM total") == sum(range(21))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("old", [(3, "86b7ba9")], ids=["format-3"], indirect=True)
+def test_state_from_before_the_journal_goes_on(script, db, old, lockstep):
+    shop = Shop(script(db), buyer_count=600)
+    shop.send(1500)
+    old.run("run", shop.sql, "--until-end")
+    shop.send(1500)
+    lockstep.run("run", shop.sql, "--until-end")
+    assert (db.scalar("SELECT MAX(version) FROM lockstep_format"), page_count(db) > 0) == (STATE_FORMAT, True)
+    assert "Upgrade lockstep" in old.run("run", shop.sql, "--until-end", expect=2).log
+    shop.drain_and_compare(lockstep)
