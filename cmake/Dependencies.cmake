@@ -28,3 +28,11 @@ foreach(found KAFKA CONNECTOR OTHERS)
     target_link_directories(dependencies INTERFACE ${${found}_LIBRARY_DIRS})
     target_link_libraries(dependencies INTERFACE ${${found}_LIBRARIES})
 endforeach()
+
+# It is loaded only when it is needed. A sanitizer's dlopen does not search where the program's libraries are.
+set(http_library libmicrohttpd.so.12)
+if(NOT LOCKSTEP_VARIANT STREQUAL "release")
+    set(http_library ${LOCKSTEP_LIBRARIES}/lib/${http_library})
+endif()
+set_source_files_properties(src/monitor/http_library.c PROPERTIES
+    COMPILE_DEFINITIONS LOCKSTEP_HTTP_LIBRARY="${http_library}")

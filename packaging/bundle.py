@@ -71,6 +71,7 @@ def copy_licences(files: set[Path], libraries: Path, folder: Path) -> None:
 def main() -> None:
     *binaries, libraries, prefix = (Path(argument).resolve() for argument in sys.argv[1:])
     plugins = [libraries / f"lib/mariadb/plugin/{name}.so" for name in PLUGINS]
+    plugins.append(libraries / "lib/libmicrohttpd.so.12")  # Loaded by name too.
     files = {*plugins, *loaded_by([*binaries, *plugins], libraries)}
     for source in files:
         target = prefix / "lib/lockstep" / source.relative_to(libraries / "lib")

@@ -230,6 +230,30 @@ static __attribute__((noinline)) bool convert_any_integer(const struct conversio
                                                      : refuse_range(conversion);
 }
 
+/* Up to 19 digits. How many there are is hard to predict, so words that overlap stand for a loop over the last. */
+static inline bool read_plain_digits(struct slice text, uint64_t *number) {
+    int64_t eight = 0;
+    size_t head = text.length % 8;
+    *number = 0;
+    if (text.length < 8) {
+        for (; text.length > 0 && is_digit(*text.bytes); text.bytes++, text.length--) {
+            *number = *number * 10 + (uint64_t)(*text.bytes - '0');
+        }
+        return text.length == 0;
+    }
+    if (word_mark_non_digits(word_load(text.bytes)) != 0) {
+        return false;
+    }
+    *number = head > 0 ? word_digits_value(word_load(text.bytes), (unsigned)head) : 0;
+    for (size_t at = head; at < text.length; at += 8) {
+        if (!read_eight_digits(text.bytes + at, &eight)) {
+            return false;
+        }
+        *number = *number * 100000000 + (uint64_t)eight;
+    }
+    return true;
+}
+
 /* Most integers are up to 19 plain digits, which cannot overflow. */
 bool convert_integer(const struct conversion *conversion) {
     const struct value *value = conversion->value;
@@ -238,15 +262,9 @@ bool convert_integer(const struct conversion *conversion) {
         return convert_any_integer(conversion);
     }
     bool is_negative = value->text.bytes[0] == '-';
-    size_t i = is_negative;
-    int64_t head = 0;
-    i += value->text.length - i >= 8 && read_eight_digits(value->text.bytes + i, &head) ? 8 : 0;
-    uint64_t magnitude = (uint64_t)head;
-    for (; i < value->text.length; i++) {
-        if (!is_digit(value->text.bytes[i])) {
-            return convert_any_integer(conversion);
-        }
-        magnitude = magnitude * 10 + (uint64_t)(value->text.bytes[i] - '0');
+    uint64_t magnitude = 0;
+    if (!read_plain_digits(slice_from(value->text, is_negative), &magnitude)) {
+        return convert_any_integer(conversion);
     }
     return give_whole(conversion, is_negative, magnitude);
 }

@@ -128,10 +128,13 @@ static inline bool has_gap(const char *at, const char *end, const struct json_pl
            (word_load(at + WORD_BYTES) & place->head_masks[1]) == place->head[1];
 }
 
-bool json_layout_fill(struct json_layout *layout, struct slice text) {
-    if (layout->place_count == 0 || text.length < WORD_BYTES || text.length > limit_record_bytes) {
-        return false;
-    }
+static bool may_fit(const struct json_layout *layout, struct slice text) {
+    return layout->place_count > 0 && text.length >= WORD_BYTES && text.length <= limit_record_bytes;
+}
+
+/* Fills the layout's cells, or with `nodes` those. */
+__attribute__((always_inline)) static inline bool read_places(const struct json_layout *layout, struct slice text,
+                                                              struct value *nodes) {
     const char *at = text.bytes;
     const char *end = at + text.length;
     struct json_cell *cell = layout->cells;
@@ -139,13 +142,19 @@ bool json_layout_fill(struct json_layout *layout, struct slice text) {
         if (!has_gap(at, end, place)) {
             return false;
         }
-        at += place->gap.length;
-        if (place->node != UNWANTED) {
-            cell->start = at;
-            at = place->is_object ? at : read_plain(at, end, cell);
-            cell++;
-        } else if (!place->is_object) {
-            at = read_plain(at, end, NULL);
+        const char *start = at + place->gap.length;
+        if (place->node == UNWANTED) {
+            at = place->is_object ? start : read_plain(start, end, NULL);
+        } else if (nodes == NULL) {
+            cell->start = start;
+            at = read_plain(start, end, cell++);
+        } else {
+            struct value *value = &nodes[place->node];
+            struct json_cell own = {.start = start, .kind = VALUE_OBJECT};
+            *value = (struct value){.name = {at + place->name_start, place->name_bytes}};
+            value_append(&nodes[place->parent], value);
+            at = place->is_object ? start : read_plain(start, end, &own);
+            json_cell_give(&own, value);
         }
         if (at == NULL) {
             return false;
@@ -154,19 +163,17 @@ bool json_layout_fill(struct json_layout *layout, struct slice text) {
     return slice_equal((struct slice){at, (size_t)(end - at)}, layout->ending);
 }
 
-struct value *json_layout_document(const struct json_layout *layout, struct arena *arena) {
-    struct value *nodes = arena_allocate(arena, (layout->cell_count + 1) * sizeof *nodes);
-    const struct json_cell *cell = layout->cells;
-    nodes[0] = (struct value){.kind = VALUE_OBJECT};
-    for (const struct json_place *place = layout->places; place < layout->places + layout->place_count; place++) {
-        if (place->node != UNWANTED) {
-            struct value *value = &nodes[place->node];
-            *value = json_cell_value(cell);
-            value->name = (struct slice){cell++->start - place->gap.length + place->name_start, place->name_bytes};
-            value_append(&nodes[place->parent], value);
-        }
+bool json_layout_fill(struct json_layout *layout, struct slice text) {
+    return !layout->has_objects && may_fit(layout, text) && read_places(layout, text, NULL);
+}
+
+struct value *json_layout_read(const struct json_layout *layout, struct slice text, struct arena *arena) {
+    if (!may_fit(layout, text)) {
+        return NULL;
     }
-    return nodes;
+    struct value *nodes = arena_allocate(arena, (layout->cell_count + 1) * sizeof *nodes);
+    nodes[0] = (struct value){.kind = VALUE_OBJECT};
+    return read_places(layout, text, nodes) ? nodes : NULL;
 }
 
 struct lesson {
@@ -209,7 +216,7 @@ static bool learn_members(struct lesson *lesson, const struct value *object, uin
                                      .is_object = member->kind == VALUE_OBJECT};
         learn_head(place);
         if (is_wanted) {
-            layout->cells[layout->cell_count++] = (struct json_cell){.tag = tag, .kind = VALUE_OBJECT};
+            layout->cells[layout->cell_count++] = (struct json_cell){.tag = tag};
             layout->has_objects |= place->is_object;
         }
         lesson->at = start;

@@ -26,7 +26,7 @@ struct json_layout {
 
     struct json_cell *cells; /* In the order of the text. */
     size_t cell_count;
-    bool has_objects; /* Among the cells, each followed by those of its members. */
+    bool has_objects; /* Among the wanted values. */
 
     struct arena arena;
     struct json_place *places; /* Each value's, in the order of the text. */
@@ -35,20 +35,20 @@ struct json_layout {
     unsigned miss_count;
 };
 
-/* Fills the cells. False leaves the text to json_parse. */
-bool json_layout_fill(struct json_layout *layout, struct slice text);
-/* After that: what json_parse would give. */
-struct value *json_layout_document(const struct json_layout *layout, struct arena *arena);
+/* What json_parse would give; or NULL, which leaves the text to that. */
+struct value *json_layout_read(const struct json_layout *layout, struct slice text, struct arena *arena);
 
-/* With no name, and an object with no members. */
-static inline struct value json_cell_value(const struct json_cell *cell) {
-    struct value value = {.kind = (enum value_kind)cell->kind};
+/* The same, but it only fills the cells, and is false for a layout that has objects. */
+bool json_layout_fill(struct json_layout *layout, struct slice text);
+
+/* Sets the kind and the content of a value that has none. */
+static inline void json_cell_give(const struct json_cell *cell, struct value *value) {
+    value->kind = (enum value_kind)cell->kind;
     if (cell->kind == VALUE_TEXT || cell->kind == VALUE_NUMBER) {
-        value.text = (struct slice){cell->start + (cell->kind == VALUE_TEXT), cell->length};
+        value->text = (struct slice){cell->start + (cell->kind == VALUE_TEXT), cell->length};
     } else if (cell->kind == VALUE_BOOLEAN) {
-        value.truth = *cell->start == 't';
+        value->truth = *cell->start == 't';
     }
-    return value;
 }
 
 /* Takes a text that was left to json_parse, with the document that it gave. Now and then it becomes the layout. */

@@ -194,17 +194,14 @@ static enum fetch_kind deliver(struct fetcher *fetcher, const rd_kafka_message_t
     }
     rd_kafka_timestamp_type_t kind = RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
     int64_t timestamp_ms = rd_kafka_message_timestamp(message, &kind);
-    *record =
-        (struct record){.topic = position->topic,
-                        .partition = position->partition,
-                        .leader_epoch = rd_kafka_message_leader_epoch(message),
-                        .offset = message->offset,
-                        .timestamp_ms = timestamp_ms,
-                        .key = {message->key, message->key_len},
-                        .value = {message->payload, message->len},
-                        .headers = NULL, /* Or GCC first clears it all, with an instruction that is slow to start. */
-                        .header_count = 0,
-                        .has_append_time = kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME};
+    *record = (struct record){.topic = position->topic,
+                              .partition = position->partition,
+                              .leader_epoch = rd_kafka_message_leader_epoch(message),
+                              .offset = message->offset,
+                              .timestamp_ms = timestamp_ms,
+                              .key = {message->key, message->key_len},
+                              .value = {message->payload, message->len},
+                              .has_append_time = kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME};
     if (!fetcher->skips_headers && may_have_headers(record) &&
         read_headers(fetcher, message, record) != RD_KAFKA_RESP_ERR_NO_ERROR) {
         return handle_complaint(fetcher, fetch->index, RD_KAFKA_RESP_ERR__BAD_MSG, "its headers are malformed", err);

@@ -1,7 +1,6 @@
 #include "monitor/http.h"
 
 #include <errno.h>
-#include <microhttpd.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "monitor/http_library.h"
 #include "monitor/page.css.h"
 #include "monitor/page.html.h"
 #include "monitor/page.js.h"
@@ -21,6 +21,8 @@ enum {
     CLIENT_IDLE_LIMIT_S = 10,
     LOOK_EVERY_MS = 100,
 };
+
+static struct http_library library; /* Set before the one server starts. */
 
 struct http_server {
     const struct job *job;
@@ -63,19 +65,19 @@ static const struct route {
 
 static enum MHD_Result respond(struct MHD_Connection *client, unsigned code, const char *type, struct slice body) {
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(body.length, (void *)body.bytes, MHD_RESPMEM_MUST_COPY);
+        library.create_response_from_buffer(body.length, (void *)body.bytes, MHD_RESPMEM_MUST_COPY);
     if (response == NULL) {
         return MHD_NO;
     }
-    MHD_add_response_header(response, "Content-Type", type);
-    MHD_add_response_header(response, "Allow", "GET, HEAD");
-    MHD_add_response_header(response, "Cache-Control", "no-store");
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-    MHD_add_response_header(response, "Content-Security-Policy",
-                            "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-                            "img-src data:; base-uri 'none'; form-action 'none'");
-    enum MHD_Result result = MHD_queue_response(client, code, response);
-    MHD_destroy_response(response);
+    library.add_response_header(response, "Content-Type", type);
+    library.add_response_header(response, "Allow", "GET, HEAD");
+    library.add_response_header(response, "Cache-Control", "no-store");
+    library.add_response_header(response, "X-Content-Type-Options", "nosniff");
+    library.add_response_header(response, "Content-Security-Policy",
+                                "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+                                "img-src data:; base-uri 'none'; form-action 'none'");
+    enum MHD_Result result = library.queue_response(client, code, response);
+    library.destroy_response(response);
     return result;
 }
 
@@ -116,7 +118,7 @@ static void *serve(void *context) {
     struct http_server *server = context;
     while (!atomic_load(&server->is_stopping)) {
         trend_follow(&server->trend, server->monitor);
-        if (MHD_run_wait(server->daemon, LOOK_EVERY_MS) != MHD_YES) {
+        if (library.run_wait(server->daemon, LOOK_EVERY_MS) != MHD_YES) {
             clock_sleep_ms(LOOK_EVERY_MS);
         }
     }
@@ -168,7 +170,7 @@ static void announce(const struct job *job, int listener) {
 
 struct http_server *http_start(const struct job *job, struct monitor *monitor, const struct query_figures *figures,
                                struct error *err) {
-    int listener = listen_at(job, err);
+    int listener = http_library_load(&library, err) ? listen_at(job, err) : -1;
     if (listener < 0) {
         return NULL;
     }
@@ -177,14 +179,14 @@ struct http_server *http_start(const struct job *job, struct monitor *monitor, c
     server->monitor = monitor;
     server->figures = figures;
     trend_begin(&server->trend, job);
-    server->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET, listener,
-                                      MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
-                                      MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CLIENT_MEMORY_BYTES,
-                                      MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)CLIENT_IDLE_LIMIT_S, MHD_OPTION_END);
+    server->daemon = library.start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET,
+                                          listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CLIENTS,
+                                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CLIENT_MEMORY_BYTES,
+                                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)CLIENT_IDLE_LIMIT_S, MHD_OPTION_END);
     if (server->daemon == NULL || pthread_create(&server->thread, NULL, serve, server) != 0) {
         error_fill(err, ERROR_INTERNAL, "http: cannot start the server: %s", strerror(errno));
         if (server->daemon != NULL) {
-            MHD_stop_daemon(server->daemon);
+            library.stop_daemon(server->daemon);
         }
         free(server);
         return NULL;
@@ -199,6 +201,6 @@ void http_stop(struct http_server *server) {
     }
     atomic_store(&server->is_stopping, true);
     pthread_join(server->thread, NULL);
-    MHD_stop_daemon(server->daemon);
+    library.stop_daemon(server->daemon);
     free(server);
 }

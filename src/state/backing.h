@@ -3,7 +3,7 @@
 #define LOCKSTEP_STATE_BACKING_H
 
 #include "base/buffer.h"
-#include "state/state.h"
+#include "state/journal.h"
 
 /* From `from` up to `to`, leaving that out. Where `to` has no value there is no end. */
 struct key_range {
@@ -31,7 +31,7 @@ struct backing_scan {
 
 struct backing_start {
     struct slice greatest; /* Of its keys; no value if it had none. */
-    struct slice journal;  /* Its pages, joined in order. */
+    struct stored_journal journal;
 };
 
 struct backing;
@@ -43,7 +43,7 @@ struct backing_calls {
     /* Visits the first entries of the ranges, in order: fewer than `least` only at their end. */
     bool (*scan)(struct backing *self, uint64_t meaning, struct backing_scan scan, struct entry_visitor visitor,
                  struct error *err);
-    /* What it held when it was opened. */
+    /* What it held when it was opened. It is asked once, and the caller takes the journal. */
     struct backing_start (*start)(struct backing *self, uint64_t meaning);
 };
 

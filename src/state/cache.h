@@ -20,10 +20,6 @@ struct link {
     struct link *newer;
 };
 
-enum {
-    JOURNAL_SEALS = 16 /* A key gets its row once it has been still for one seal fewer. */
-};
-
 struct entry {
     uint64_t hash;
     struct link link;
@@ -52,6 +48,7 @@ struct entry {
 struct journal {
     struct link owed; /* In the order of their seals. */
     size_t owed_count;
+    uint64_t first_number; /* That seal 0 has in the keys of pages, which go on from those that were stored. */
     size_t seal_bytes[JOURNAL_SEALS]; /* A ring: what each of the last seals has in the journal. */
     struct buffer fresh;              /* These two are for the next seal. */
     struct state_tally tally;
@@ -159,7 +156,7 @@ void entry_free(struct states *states, struct entry *entry);
 
 /* journal.c */
 
-void journal_replay(struct state *state, struct slice pages);
+void journal_replay(struct state *state, const struct stored_journal *stored);
 void journal_add(struct state *state, struct entry *entry); /* It is open, present and changed, and becomes owed. */
 void journal_withdraw(struct state *state, struct entry *entry); /* Before one that is owed changes or moves. */
 void journal_forget(struct state *state, struct entry *entry);   /* It is absent, and will have no row. */

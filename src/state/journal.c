@@ -59,29 +59,78 @@ static bool take_record(struct slice *rest, struct journal_record *record) {
     return true;
 }
 
-bool journal_is_sound(struct slice pages) {
-    struct journal_record record;
-    while (take_record(&pages, &record)) {
+void stored_journal_add_page(void *journal, struct state_entry page) {
+    struct stored_journal *stored = journal;
+    struct page_key key;
+    stored->is_damaged |= page.key.length != sizeof key || stored->seal_count == JOURNAL_SEALS;
+    if (stored->is_damaged) {
+        return;
     }
-    return pages.length == 0;
+    memcpy(&key, page.key.bytes, sizeof key);
+    if (stored->seal_count == 0 || stored->seals[stored->seal_count - 1].number != be64toh(key.seal)) {
+        stored->seals[stored->seal_count++].number = be64toh(key.seal);
+    }
+    size_t *bytes = &stored->seals[stored->seal_count - 1].bytes;
+    stored->is_damaged =
+        *bytes != be64toh(key.part) * PAGE_BYTES || be64toh(key.seal) - stored->seals[0].number >= JOURNAL_SEALS - 1;
+    *bytes += page.value.length;
+    buffer_append(&stored->records, page.value);
+}
+
+bool stored_journal_is_sound(const struct stored_journal *journal) {
+    struct slice rest = {journal->records.bytes, 0};
+    for (size_t i = 0; i < journal->seal_count && rest.length == 0; i++) {
+        rest.length = journal->seals[i].bytes;
+        for (struct journal_record record; take_record(&rest, &record);) {
+        }
+    }
+    return rest.length == 0 && !journal->is_damaged;
+}
+
+static size_t *bytes_of_seal(struct state *state, uint64_t age) {
+    return &state->journal.seal_bytes[(state->states->seal - age) % JOURNAL_SEALS];
 }
 
 static int64_t lacks_row(const struct entry *entry) {
     return entry->kind == ENTRY_PRESENT && !entry->may_be_stored;
 }
 
-/* They come back as changes, so the next seal can put its own pages in place of all the old ones. */
-void journal_replay(struct state *state, struct slice pages) {
-    if (pages.length > 0) {
-        state_changes_add_prefix(states_next_changes(state->states), state->meaning, JOURNAL_PREFIX);
+static void owe(struct state *state, struct entry *entry, uint64_t age) {
+    state->journal.owed_count++;
+    state->journal.tally.added_keys += lacks_row(entry);
+    state->states->owed_bytes += entry_change_bytes(entry);
+    entry->is_open = false;
+    entry->is_journaled = true;
+    entry->seal = (uint32_t)(state->states->seal - age);
+    entry_move(entry, &state->journal.owed);
+}
+
+static void replay_record(struct state *state, struct journal_record record, uint64_t age) {
+    struct entry *entry = entry_find_or_add(state, record.entry.key, record.entry.value.length);
+    entry_set(state, entry, record.entry.value);
+    state->states->changed_bytes -= entry_change_bytes(entry);
+    entry->may_be_stored = record.may_have_row;
+    if (entry->kind == ENTRY_PRESENT) {
+        owe(state, entry, age);
+    } else {
+        entry->is_open = entry->is_changed = entry->is_journaled = false;
+        entry_move(entry, &state->states->clean);
     }
-    for (struct journal_record record; take_record(&pages, &record);) {
-        struct entry *entry = entry_find_or_add(state, record.entry.key, record.entry.value.length);
-        state->journal.tally.added_keys += lacks_row(entry);
-        entry_set(state, entry, record.entry.value);
-        entry->may_be_stored = record.may_have_row;
-        state->journal.tally.added_keys -= lacks_row(entry);
+}
+
+/* All is then as it was after the seal of the last page, and nothing has to be written. */
+void journal_replay(struct state *state, const struct stored_journal *stored) {
+    uint64_t last_number = stored->seal_count > 0 ? stored->seals[stored->seal_count - 1].number : 0;
+    state->journal.first_number = last_number - state->states->seal;
+    struct slice rest = {stored->records.bytes, 0};
+    for (size_t i = 0; i < stored->seal_count; i++) {
+        uint64_t age = last_number - stored->seals[i].number;
+        state->states->page_bytes += *bytes_of_seal(state, age) = rest.length = stored->seals[i].bytes;
+        for (struct journal_record record; take_record(&rest, &record);) {
+            replay_record(state, record, age);
+        }
     }
+    state->journal.tally = (struct state_tally){0};
 }
 
 void journal_withdraw(struct state *state, struct entry *entry) {
@@ -100,19 +149,14 @@ void journal_forget(struct state *state, struct entry *entry) {
 void journal_add(struct state *state, struct entry *entry) {
     struct journal *journal = &state->journal;
     append_record(journal, (struct journal_record){{entry_key(entry), entry_value(entry)}, entry->may_be_stored});
-    journal->owed_count++;
-    journal->tally.added_keys += lacks_row(entry);
     journal->tally.written_keys++;
     journal->tally.written_bytes += entry->key_bytes + entry->value_bytes;
-    state->states->owed_bytes += entry_change_bytes(entry);
-    entry->is_open = false;
-    entry->is_journaled = true;
-    entry->seal = (uint32_t)state->states->seal;
-    entry_move(entry, &journal->owed);
+    owe(state, entry, 0);
 }
 
-static size_t *bytes_of_seal(struct state *state, uint64_t age) {
-    return &state->journal.seal_bytes[(state->states->seal - age) % JOURNAL_SEALS];
+static struct page_key key_of_page(const struct state *state, uint64_t age, uint64_t part) {
+    return (struct page_key){.seal = htobe64(state->journal.first_number + state->states->seal - age),
+                             .part = htobe64(part)};
 }
 
 /* Writes the rows of what has not changed for this many seals, and deletes the pages that are as old. */
@@ -127,7 +171,7 @@ static void fold(struct state *state, uint64_t least_age) {
     for (uint64_t age = least_age; age < JOURNAL_SEALS; age++) {
         size_t *bytes = bytes_of_seal(state, age);
         if (*bytes > 0 && age > 0) {
-            struct page_key key = {.seal = htobe64(states->seal - age)};
+            struct page_key key = key_of_page(state, age, 0);
             state_changes_add_prefix(states_next_changes(states), state->meaning,
                                      (struct slice){(const char *)&key, offsetof(struct page_key, part)});
         }
@@ -140,7 +184,7 @@ static void write_pages(struct state *state) {
     struct journal *journal = &state->journal;
     size_t bytes = *bytes_of_seal(state, 0);
     for (size_t at = 0; at < bytes; at += PAGE_BYTES) {
-        struct page_key key = {.seal = htobe64(state->states->seal), .part = htobe64(at / PAGE_BYTES)};
+        struct page_key key = key_of_page(state, 0, at / PAGE_BYTES);
         struct state_entry page = {{(const char *)&key, sizeof key},
                                    {journal->fresh.bytes + at, MIN(bytes - at, PAGE_BYTES)}};
         struct state_change head = {

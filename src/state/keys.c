@@ -81,7 +81,8 @@ bool state_get(struct state *state, struct slice key, struct slice *value, struc
 
 void state_put(struct state *state, struct slice key, struct slice value) {
     struct entry *entry = entry_find_or_add(state, key, value.length);
-    if (entry->kind != ENTRY_PRESENT || entry->is_changed || !slice_equal(entry_value(entry), value)) {
+    if (entry->kind != ENTRY_PRESENT || (entry->is_open && entry->is_changed) ||
+        !slice_equal(entry_value(entry), value)) {
         entry_set(state, entry, value.bytes != NULL ? value : SLICE(""));
     }
 }

@@ -72,14 +72,13 @@ static bool scan(struct backing *base, uint64_t meaning, struct backing_scan ask
 
 static struct backing_start start(struct backing *base, uint64_t meaning) {
     struct memory_backing *self = as_memory(base);
-    struct buffer pages = {0};
+    struct backing_start found = {0};
     for (size_t i = place_of(self, meaning, JOURNAL_PREFIX); i < self->count && self->rows[i].meaning == meaning &&
                                                              slice_starts_with(self->rows[i].entry.key, JOURNAL_PREFIX);
          i++) {
-        buffer_append(&pages, self->rows[i].entry.value);
+        stored_journal_add_page(&found.journal, self->rows[i].entry);
     }
-    struct backing_start found = {.journal = arena_copy(&self->bytes, buffer_slice(&pages))};
-    buffer_release(&pages);
+    INVARIANT(stored_journal_is_sound(&found.journal));
     size_t end = place_of(self, meaning, (struct slice){0});
     if (end > 0 && self->rows[end - 1].meaning == meaning) {
         found.greatest = self->rows[end - 1].entry.key;

@@ -68,7 +68,8 @@ struct state *states_open(struct states *states, uint64_t meaning) {
     if (states->backing != NULL) {
         struct backing_start start = states->backing->calls->start(states->backing, meaning);
         state->greatest_stored = start.greatest;
-        journal_replay(state, start.journal);
+        journal_replay(state, &start.journal);
+        buffer_release(&start.journal.records);
     }
     states->items = (struct state **)memory_resize((void *)states->items, states->count + 1, sizeof *states->items);
     return states->items[states->count++] = state;

@@ -6,7 +6,6 @@
 
 #include "state/backing.h"
 #include "state/changes.h"
-#include "state/journal.h"
 
 struct states;
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "state/journal.h"
 #include "store/state_rows.h"
 
 struct known_state {
@@ -10,7 +9,7 @@ struct known_state {
     int64_t id;
     struct buffer greatest;
     bool has_keys;
-    struct buffer journal;
+    struct stored_journal journal;
 };
 
 struct state_backing {
@@ -21,7 +20,7 @@ struct state_backing {
     size_t count;
 };
 
-static const struct known_state *find(const struct state_backing *self, uint64_t meaning) {
+static struct known_state *find(const struct state_backing *self, uint64_t meaning) {
     size_t i = 0;
     while (i < self->count && self->states[i].meaning != meaning) {
         i++;
@@ -66,9 +65,10 @@ static bool scan(struct backing *base, uint64_t meaning, struct backing_scan ask
 }
 
 static struct backing_start start(struct backing *base, uint64_t meaning) {
-    const struct known_state *state = find((struct state_backing *)base, meaning);
-    return (struct backing_start){state->has_keys ? buffer_slice(&state->greatest) : (struct slice){0},
-                                  buffer_slice(&state->journal)};
+    struct known_state *state = find((struct state_backing *)base, meaning);
+    struct backing_start found = {state->has_keys ? buffer_slice(&state->greatest) : (struct slice){0}, state->journal};
+    state->journal = (struct stored_journal){0};
+    return found;
 }
 
 static void note_greatest(void *context, struct state_entry entry) {
@@ -79,10 +79,6 @@ static void note_greatest(void *context, struct state_entry entry) {
     }
 }
 
-static void note_page(void *context, struct state_entry entry) {
-    buffer_append(context, entry.value);
-}
-
 static bool read_start(struct store *store, struct known_state *state, struct error *err) {
     struct buffer end = {0};
     struct key_range pages = key_range_of_prefix(JOURNAL_PREFIX, &end);
@@ -90,9 +86,9 @@ static bool read_start(struct store *store, struct known_state *state, struct er
     bool is_read =
         state_rows_scan(store, state->id, last, (struct entry_visitor){note_greatest, state}, err) &&
         (!state->has_keys || state_rows_scan(store, state->id, (struct backing_scan){&pages, 1, false, INT32_MAX},
-                                             (struct entry_visitor){note_page, &state->journal}, err));
+                                             (struct entry_visitor){stored_journal_add_page, &state->journal}, err));
     buffer_release(&end);
-    return is_read && (journal_is_sound(buffer_slice(&state->journal)) ||
+    return is_read && (stored_journal_is_sound(&state->journal) ||
                        error_set(err, ERROR_DECISION, "the journal of its state is damaged. " STATE_EDITED_HINT));
 }
 
@@ -120,7 +116,7 @@ void state_backing_close(struct backing *backing) {
     }
     for (size_t i = 0; i < self->count; i++) {
         buffer_release(&self->states[i].greatest);
-        buffer_release(&self->states[i].journal);
+        buffer_release(&self->states[i].journal.records);
     }
     free(self->states);
     free(self);

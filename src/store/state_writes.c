@@ -1,9 +1,8 @@
-/* A checkpoint's changes go in the order of their keys, in few statements, whose counts keep `key_count` exact. */
+/* A checkpoint's changes go in the order of their keys, in few statements, whose counts go to `key_count`. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "mysql/statement.h"
-#include "state/journal.h"
 #include "store/state_rows.h"
 
 enum {

@@ -91,8 +91,7 @@ void connect_parser_release(struct connect_parser *parser) {
 
 static struct value *parse_record(struct connect_parser *parser, struct slice text, bool has_lines, struct arena *arena,
                                   struct error *err) {
-    struct value *documents =
-        json_layout_fill(&parser->layout, text) ? json_layout_document(&parser->layout, arena) : NULL;
+    struct value *documents = json_layout_read(&parser->layout, text, arena);
     if (documents == NULL && (documents = (has_lines ? json_parse_lines : json_parse)(text, arena, err)) != NULL) {
         json_layout_note_miss(&parser->layout, text, documents);
     }

@@ -333,7 +333,8 @@ bool typing_fill_from_cells(const struct typing *typing, const struct json_cell 
             row[field->place] = (struct datum){.integer = cell->whole};
             continue;
         }
-        struct value value = json_cell_value(cell);
+        struct value value = {0};
+        json_cell_give(cell, &value);
         if (!typing_convert(typing, field, &value, &row[field->place])) {
             return false;
         }

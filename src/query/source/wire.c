@@ -102,12 +102,16 @@ static struct value *read_raw(struct wire *wire, struct slice bytes, struct erro
 
 static struct value *read_json(struct wire *wire, struct slice bytes, struct error *err) {
     struct reading *reading = wire->typing.reading;
-    if (json_layout_fill(&wire->layout, bytes)) {
-        bool needs_no_tree = wire->layout.tag_of != NULL && !wire->layout.has_objects;
-        return needs_no_tree ? &wire->in_cells : json_layout_document(&wire->layout, &reading->scratch);
+    if (wire->layout.tag_of != NULL && json_layout_fill(&wire->layout, bytes)) {
+        return &wire->in_cells;
+    }
+    bool needs_tree = wire->layout.tag_of == NULL || wire->layout.has_objects;
+    struct value *document = needs_tree ? json_layout_read(&wire->layout, bytes, &reading->scratch) : NULL;
+    if (document != NULL) {
+        return document;
     }
     bool has_more = false;
-    struct value *document = json_parse_first(bytes, true, &reading->scratch, &has_more, err);
+    document = json_parse_first(bytes, true, &reading->scratch, &has_more, err);
     if (document != NULL && !has_more) {
         json_layout_note_miss(&wire->layout, bytes, document);
     } else if (document != NULL) {

@@ -64,6 +64,7 @@ static void choose_rows(struct insert *insert) {
     size_t count = 0;
     for (size_t bytes = 0; count < insert->list.count && count < most_rows; count++) {
         const struct row *row = insert->list.rows[count];
+        row_list_foresee(&insert->list, count);
         bytes += row_request_bytes(row);
         if (count > 0 && (bytes > most_bytes || !may_share_statement(insert->list.rows[0], row))) {
             break;

@@ -91,7 +91,7 @@ bool row_sender_load(struct executor *executor, struct row_list *list, bool *is_
     size_t count = 0;
     while (column_count > 0 && count < list->count && list->rows[count]->target == target &&
            list->rows[count]->op == ROW_INSERT && (rows[count] = fit_row(arena, list->rows[count], is_sent)) != NULL) {
-        count++;
+        row_list_foresee(list, count++);
     }
     struct cell_rows load = {rows, count, cells, column_count};
     if (count >= fewest_rows(target) && !executor_load(executor, target->table, columns, load, is_loaded, err)) {

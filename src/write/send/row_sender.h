@@ -10,6 +10,19 @@ struct row_list {
     size_t count;
 };
 
+/* For a walk over the list. Another core has written the cells, and they lie too far apart for this one to expect. */
+static inline void row_list_foresee(const struct row_list *list, size_t index) {
+    enum {
+        ROWS_AHEAD = 4,
+        CELLS_PER_LINE = 4
+    };
+    const struct row *row = list->rows[MIN(index + ROWS_AHEAD, list->count - 1)];
+    for (size_t i = 0; row->cells != NULL && i < row->target->cell_count; i += CELLS_PER_LINE) {
+        __builtin_prefetch(&row->cells[i]);
+        __asm__ volatile(""); /* Or GCC drops the loop. */
+    }
+}
+
 /* With `is_final`, a refusal will be held against the rows' record, so refused rows are sent again alone, in every way.
  * After ERROR_BAD_RECORD, `*suspect` may be a guess at the record. */
 bool row_sender_send(struct executor *executor, struct row_list list, bool is_final, size_t *suspect,

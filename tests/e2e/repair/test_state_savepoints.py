@@ -93,7 +93,7 @@ def test_a_file_takes_the_state_to_another_store_whole_or_not_at_all(mysql_db, m
     importing = ("checkpoints", "import", sql, "-", "--yes")
     assert "--reset-state" in lockstep.run(*importing, stdin=json.dumps(old, indent=2), expect=4).log
     lockstep.run(*importing, "--reset-state", stdin=json.dumps(old, indent=2))
-    assert (keys(mariadb_db), mariadb_db.column("SELECT next_offset FROM lockstep_offsets")) == ([], [101, 101])
+    assert (keys(mariadb_db), mariadb_db.column("SELECT next_offset FROM lockstep_offsets")) == ({}, [101, 101])
 
     lockstep.run("checkpoints", "import", sql, file, "--yes")
     assert keys(mariadb_db) == keys(mysql_db)

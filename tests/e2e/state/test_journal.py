@@ -37,7 +37,9 @@ def test_keys_outlast_restarts_in_the_journal_and_then_get_rows(db, counting, lo
         assert rows(db, "counts") == [(times, KEY_COUNT)]
         assert 1 < page_count(db) < db.count("lockstep_state") < 20
         assert shown_keys(lockstep, sql) == [KEY_COUNT, 1]
-    journaled = keys(db)
+    journaled, checkpoints = keys(db), db.count("lockstep_checkpoints")
+    lockstep.run("run", sql, "--until-end")
+    assert db.count("lockstep_checkpoints") == checkpoints, "a start alone writes nothing"
 
     sql.path.write_text("SET 'lockstep.checkpoint.interval' = '50ms';\n" + sql.path.read_text())
     worker = lockstep.spawn("run", sql)

@@ -102,7 +102,8 @@ static void compare_layout(struct slice text, struct arena *arena) {
         struct json_layout layout = {0};
         struct slice rest = slice_from(text, first.length + 1);
         json_layout_note_miss(&layout, first, taught);
-        INVARIANT(!json_layout_fill(&layout, rest) || is_json(rest));
+        bool is_read = json_layout_read(&layout, rest, arena) != NULL;
+        INVARIANT((!is_read || is_json(rest)) && json_layout_fill(&layout, rest) == (is_read && !layout.has_objects));
         json_layout_release(&layout);
     }
 }

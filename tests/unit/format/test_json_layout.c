@@ -35,7 +35,8 @@ static void learn(const char *example) {
 }
 
 static const char *read_by_layout(const char *text) {
-    return json_layout_fill(&layout, slice_of(text)) ? as_text(json_layout_document(&layout, &arena)) : "left";
+    const struct value *document = json_layout_read(&layout, slice_of(text), &arena);
+    return document != NULL ? as_text(document) : "left";
 }
 
 static int forget(void **state) {
@@ -146,8 +147,10 @@ static void damaged_records_are_read_as_the_parser_reads_them(void **state) {
             damage(&text, &seed);
         }
         char *exact = memcpy(memory_allocate(text.length, 1), buffer_text(&text), text.length);
-        if (json_layout_fill(&layout, (struct slice){exact, text.length})) {
-            const struct value *document = json_layout_document(&layout, &arena);
+        const struct value *document = json_layout_read(&layout, (struct slice){exact, text.length}, &arena);
+        assert_int_equal(json_layout_fill(&layout, (struct slice){exact, text.length}),
+                         document != NULL && !layout.has_objects);
+        if (document != NULL) {
             const struct value *parsed = json_parse(buffer_slice(&text), &arena, &err);
             assert_string_equal(as_text(document), parsed != NULL ? as_text(parsed) : err.message);
             read_count++;

@@ -301,9 +301,11 @@ static void keys_that_keep_changing_get_rows_only_once_they_are_still(void **unu
         }
         assert_int_equal(commit_and_count_rows(backing, states), 2); /* Pages. */
     }
-    struct slice pages = backing->calls->start(backing, 1).journal;
-    assert_true(journal_is_sound(pages));
-    assert_false(journal_is_sound((struct slice){pages.bytes, pages.length - 1}));
+    struct stored_journal stored = backing->calls->start(backing, 1).journal;
+    assert_int_equal(stored.seal_count, 15);
+    stored.seals[0].bytes--;
+    assert_false(stored_journal_is_sound(&stored));
+    buffer_release(&stored.records);
 
     states_destroy(states);
     states = states_create(backing, 1U << 24U, (struct journal_limits){1U << 22U, 100});
@@ -314,12 +316,15 @@ static void keys_that_keep_changing_get_rows_only_once_they_are_still(void **unu
         assert_true(slice_equal(found, numbered(value, 29, i)));
     }
     size_t row_count = 0;
-    for (size_t seal = 0; seal < 16; seal++) {
+    for (size_t seal = 0; seal < 15; seal++) {
+        for (size_t i = 0; i < 6000; i++) { /* The same value is no change. */
+            state_put(states_open(states, 1), numbered(key, 0, i), numbered(value, 29, i));
+        }
         row_count += commit_and_count_rows(backing, states);
         assert_int_equal(memory_backing_key_count(backing), 6000);
     }
-    assert_int_equal(row_count, 2 + 6000);
-    assert_int_equal(backing->calls->start(backing, 1).journal.length, 0);
+    assert_int_equal(row_count, 6000);
+    assert_int_equal(backing->calls->start(backing, 1).journal.seal_count, 0);
     states_destroy(states);
     memory_backing_destroy(backing);
 }
