@@ -105,17 +105,17 @@ static void unwanted_members_are_checked_but_not_given(void **state) {
 
 static void a_short_integer_comes_with_its_value(void **state) {
     (void)state;
-    learn("{\"n\":10}");
+    learn("{\"id\":10}");
     for (int count = 1; count <= 18; count++) {
         for (int sign = 0; sign < 2; sign++) {
-            const char *text = arena_format(&arena, "{\"n\":%.*s}", count + sign, &"-918273645091827364"[1 - sign]);
+            const char *text = arena_format(&arena, "{\"id\":%.*s}", count + sign, &"-918273645091827364"[1 - sign]);
             assert_true(json_layout_fill(&layout, slice_of(text)));
             assert_int_equal(layout.cells[0].is_whole, count <= 16);
-            assert_true(count > 16 || layout.cells[0].whole == strtoll(text + 5, NULL, 10));
+            assert_true(count > 16 || layout.cells[0].whole == strtoll(text + 6, NULL, 10));
         }
     }
-    assert_true(json_layout_fill(&layout, SLICE("{\"n\":1.0}")) && !layout.cells[0].is_whole);
-    assert_true(json_layout_fill(&layout, SLICE("{\"n\":\"1\"}")) && !layout.cells[0].is_whole);
+    assert_true(json_layout_fill(&layout, SLICE("{\"id\":1.0}")) && !layout.cells[0].is_whole);
+    assert_true(json_layout_fill(&layout, SLICE("{\"id\":\"1\"}")) && !layout.cells[0].is_whole);
 }
 
 static void damage(struct buffer *text, unsigned *seed) {
