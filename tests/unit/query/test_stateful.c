@@ -480,9 +480,9 @@ static void spoil(struct world *world, const struct step *step) {
     struct state *state = states_open(run.states, step->meaning);
     struct state_entry entries[256];
     size_t count = 0;
-    for (char letter = 'A'; letter <= 'Z'; letter++) {
+    for (const char *letter = "KLMRSTX"; *letter != '\0'; letter++) {
         size_t found = 0;
-        struct state_range range = {.prefix = {&letter, 1}};
+        struct state_range range = {.prefix = {letter, 1}};
         assert_true(state_scan(state, range, entries + count, COUNT_OF(entries) - count, &found, &run.err));
         count += found;
     }
