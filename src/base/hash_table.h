@@ -38,7 +38,7 @@ static inline void hash_table_foresee_slot(const struct hash_table *table, uint6
 
 static inline void hash_table_foresee_item(const struct hash_table *table, uint64_t hash, size_t item_bytes) {
     uintptr_t item = table->slots != NULL ? (uintptr_t)*hash_table_home(table, hash) : 0;
-    item = item != 0 ? item : (uintptr_t)table; /* Whether a key is new cannot be predicted, so this takes no branch. */
+    item |= -(uintptr_t)(item == 0) & (uintptr_t)table; /* Whether a key is new cannot be predicted, so no branch. */
     for (size_t at = 0; at < item_bytes; at += 64) {
         __builtin_prefetch((const void *)(item + at));
         __asm__ volatile(""); /* Or GCC drops the loop. */

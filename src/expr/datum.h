@@ -97,6 +97,9 @@ struct datum datum_copy(const struct type *type, struct datum datum, struct aren
 /* Appends a form that shows its own end, and whose bytes sort as datum_compare does. It is part of the stored format.
  */
 void datum_pack(const struct type *type, const struct datum *datum, struct buffer *out);
+/* The same by itself, in the arena. It may use `spare`. */
+struct slice datum_packed(const struct type *type, const struct datum *datum, struct buffer *spare,
+                          struct arena *arena);
 /* Takes one from the front of `rest`, from which it may borrow. False if the bytes are no such form. */
 bool datum_unpack(const struct type *type, struct slice *rest, struct arena *arena, struct datum *datum);
 

@@ -24,6 +24,7 @@ enum {
     LEAST_SMALL = -16,
     MOST_SMALL = LEAST_SMALL + LAST_SMALL_BYTE - FIRST_SMALL_BYTE,
     MILLION = 1000000,
+    NATURAL_BYTES = 9,
 };
 
 #define SIGN_BIT (UINT64_C(1) << 63)
@@ -50,17 +51,22 @@ static void pack_integer(int128 integer, struct buffer *out) {
     }
 }
 
-/* The same for a number that is not negative, with no branch on its width, which keys seldom repeat. */
-static void pack_natural(uint64_t number, struct buffer *out) {
+/* The same for a number that is not negative, with no branch on its width, which keys seldom repeat. It may write
+ * NATURAL_BYTES, and gives how many count. */
+static inline size_t put_natural(uint64_t number, char *out) {
     size_t is_large = number > MOST_SMALL;
     size_t width = (8 - (size_t)__builtin_clzll(number | 1) / 8) & -is_large;
     uint64_t bits = htobe64(number << (64 - 8 * width) % 64);
-    unsigned char *bytes = (unsigned char *)buffer_extend(out, 1 + sizeof bits);
-    bytes[0] = (unsigned char)(((LAST_SMALL_BYTE + width) & -is_large) |
-                               ((number + FIRST_SMALL_BYTE - LEAST_SMALL) & (is_large - 1)));
-    memcpy(bytes + 1, &bits, sizeof bits);
-    out->length -= sizeof bits - width;
-    bytes[1 + width] = '\0';
+    out[0] =
+        (char)(((LAST_SMALL_BYTE + width) & -is_large) | ((number + FIRST_SMALL_BYTE - LEAST_SMALL) & (is_large - 1)));
+    memcpy(out + 1, &bits, sizeof bits);
+    return 1 + width;
+}
+
+static void pack_natural(uint64_t number, struct buffer *out) {
+    size_t length = put_natural(number, buffer_extend(out, NATURAL_BYTES));
+    out->length -= NATURAL_BYTES - length;
+    out->bytes[out->length] = '\0';
 }
 
 static void pack_real(double real, struct buffer *out) {
@@ -140,6 +146,17 @@ void datum_pack(const struct type *type, const struct datum *datum, struct buffe
         pack_list(type, datum, out);
         break;
     }
+}
+
+struct slice datum_packed(const struct type *type, const struct datum *datum, struct buffer *spare,
+                          struct arena *arena) {
+    if (!datum->is_null && datum_member(type->kind) == DATUM_INTEGER && datum->integer >= 0) {
+        char *bytes = arena_allocate(arena, NATURAL_BYTES);
+        return (struct slice){bytes, put_natural((uint64_t)datum->integer, bytes)};
+    }
+    spare->length = 0;
+    datum_pack(type, datum, spare);
+    return arena_copy(arena, buffer_slice(spare));
 }
 
 static void skip(struct slice *rest, size_t length) {

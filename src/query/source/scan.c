@@ -21,6 +21,7 @@ struct scan {
     bool names_rows;
     size_t *required; /* The used columns that are NOT NULL. */
     size_t required_count;
+    struct datum *nulls; /* A row of them. */
 
     struct pattern *topics;
     char last_topic[TOPIC_NAME_SIZE];
@@ -42,6 +43,10 @@ static void note_columns(struct scan *scan) {
         if (is_used[i] && column->kind != DECLARED_COMPUTED && column->type.is_not_null) {
             scan->required[scan->required_count++] = i;
         }
+    }
+    scan->nulls = arena_zeroed(&scan->arena, scan->table->column_count + 1, sizeof *scan->nulls);
+    for (size_t i = 0; i <= scan->table->column_count; i++) {
+        scan->nulls[i] = DATUM_NULL;
     }
     scan->names_rows = scan->step->column_count > scan->table->column_count && is_used[scan->table->column_count];
 }
@@ -128,10 +133,8 @@ static bool fill_key(struct scan *scan, bool has_value, struct datum *row) {
 /* `fields` is NULL for a tombstone. */
 static bool add_row(struct scan *scan, const struct value *fields, int32_t sign) {
     size_t width = scan->table->column_count + 1;
-    struct datum *row = arena_allocate(scan->reading.arena, width * sizeof *row);
-    for (size_t i = 0; i < width; i++) {
-        row[i] = DATUM_NULL;
-    }
+    struct datum *row =
+        memcpy(arena_allocate(scan->reading.arena, width * sizeof *row), scan->nulls, width * sizeof *row);
     if ((scan->has_key && !fill_key(scan, fields != NULL, row)) ||
         (fields != NULL && !wire_fill_row(&scan->value, fields, row)) ||
         (scan->has_metadata && !metadata_values_fill(&scan->metadata, &scan->message, row)) ||

@@ -27,6 +27,10 @@ static enum side_rows side_of(const struct folding *folding, bool retracts) {
     }
 }
 
+static bool needs_no_check(enum fold fold) {
+    return !fold_squares(fold) && fold < FOLD_JSON_OBJECTAGG;
+}
+
 static struct folding folding_of(const struct aggregate_call *call, size_t index, bool retracts) {
     enum fold fold = aggregate_fold(call->function);
     struct folding folding = {.call = call, .index = index, .fold = fold, .skips_nulls = aggregate_skips_nulls(call)};
@@ -39,6 +43,8 @@ static struct folding folding_of(const struct aggregate_call *call, size_t index
     folding.side = side_of(&folding, retracts);
     folding.holds_values = folding.is_distinct && !retracts && fold <= FOLD_STDDEV_SAMP;
     folding.has_queue = folding.side == SIDE_LISTED && fold_picks(fold);
+    bool takes_column = folding.value_count == 1 && call->arguments[0]->kind == EXPR_COLUMN && folding.skips_nulls;
+    folding.is_plain = call->filter == NULL && (takes_column || folding.value_count == 0) && needs_no_check(fold);
     return folding;
 }
 
@@ -128,14 +134,25 @@ static bool read_share(struct keeper *keeper, const struct folding *folding, con
     if (folding->side != SIDE_NONE) {
         share->packed = kept_copy(keeper, &keeper->value);
     }
-    return (!fold_squares(folding->fold) && folding->fold < FOLD_JSON_OBJECTAGG) ||
-           check_share(keeper, folding, fields, share);
+    return needs_no_check(folding->fold) || check_share(keeper, folding, fields, share);
+}
+
+/* The same for a plain call, as most are. */
+static void read_plain_share(struct keeper *keeper, const struct folding *folding, const struct datum *fields,
+                             struct share *share) {
+    const struct datum *value = folding->value_count > 0 ? &fields[folding->call->arguments[0]->column] : &DATUM_NULL;
+    *share = (struct share){.value = *value, .weight = folding->value_count == 0 || !value->is_null};
+    if (folding->side != SIDE_NONE && share->weight != 0) {
+        share->packed = datum_packed(folding->type, value, &keeper->value, keeper->arena);
+    }
 }
 
 struct share *group_shares(struct keeper *keeper, const struct foldings *foldings, const struct datum *fields) {
     struct share *shares = arena_allocate(keeper->arena, MAX(foldings->count, 1) * sizeof *shares);
     for (size_t i = 0; i < foldings->count; i++) {
-        if (!read_share(keeper, &foldings->items[i], fields, &shares[i])) {
+        if (foldings->items[i].is_plain) {
+            read_plain_share(keeper, &foldings->items[i], fields, &shares[i]);
+        } else if (!read_share(keeper, &foldings->items[i], fields, &shares[i])) {
             return NULL;
         }
     }

@@ -30,6 +30,7 @@ struct folding {
     bool holds_values; /* Only the number of its distinct values, or their sum, matters; and none is taken back. */
     bool skips_nulls;
     bool is_real;
+    bool is_plain;  /* It has no FILTER, and takes nothing, or a column whose NULLs it skips. */
     bool has_queue; /* More side rows hold the values by their serials. */
 };
 

@@ -15,12 +15,11 @@ static bool has_held_value(const struct folding *folding, const struct share *sh
     return folding->holds_values && share->weight != 0;
 }
 
-static void expect_values(const struct entrant *entrant, const struct foldings *foldings) {
+static void hash_values(const struct entrant *entrant, const struct foldings *foldings) {
     for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
         struct share *share = &entrant->shares[i];
         if (has_held_value(&foldings->items[i], share)) {
             share->hash = slice_mix(share->packed, entrant->wanted.hash + i);
-            hash_table_foresee_slot(&entrant->hold->values, share->hash);
         }
     }
 }
@@ -28,7 +27,7 @@ static void expect_values(const struct entrant *entrant, const struct foldings *
 void hold_expect_again(struct entrant *entrant, const struct foldings *foldings, struct share *shares) {
     *entrant = (struct entrant){
         .hold = entrant[-1].hold, .wanted = entrant[-1].wanted, .shares = shares, .is_like_last = true};
-    expect_values(entrant, foldings);
+    hash_values(entrant, foldings);
 }
 
 struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
@@ -36,7 +35,7 @@ struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struc
     struct entrant entrant = {.hold = hold, .wanted = keeper_hash(keeper, key), .shares = shares};
     entrant.wanted.key = arena_copy(keeper->arena, key);
     hash_table_foresee_slot(&hold->groups, entrant.wanted.hash);
-    expect_values(&entrant, foldings);
+    hash_values(&entrant, foldings);
     return entrant;
 }
 
@@ -83,13 +82,24 @@ static struct held_value *find_value(struct keeper *keeper, const struct group *
     return value;
 }
 
+static void foresee_slots(const struct foldings *foldings, const struct entrant *entrant) {
+    for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
+        if (has_held_value(&foldings->items[i], &entrant->shares[i])) {
+            hash_table_foresee_slot(&entrant->hold->values, entrant->shares[i].hash);
+        }
+    }
+}
+
 static void foresee(const struct foldings *foldings, const struct entrant *entrant) {
     if (!entrant->is_like_last) {
         hash_table_foresee_item(&entrant->hold->groups, entrant->wanted.hash, group_size(foldings) + LIKELY_KEY_BYTES);
     }
     for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
         if (has_held_value(&foldings->items[i], &entrant->shares[i])) {
-            hash_table_foresee_item(&entrant->hold->values, entrant->shares[i].hash, sizeof(struct held_value));
+            uint64_t hash = entrant->shares[i].hash;
+            hash_table_foresee_item(&entrant->hold->values, hash, sizeof(struct held_value));
+            hash_table_foresee_item(&entrant->hold->values, hash + 1,
+                                    sizeof(struct held_value)); /* If that is taken. */
         }
     }
 }
@@ -115,6 +125,9 @@ static void enter(struct keeper *keeper, const struct foldings *foldings, struct
 
 void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants, size_t count) {
     for (size_t i = 0; i < count + FORESEEN_ROWS; i++) {
+        if (i + FORESEEN_ROWS < count && entrants[i + FORESEEN_ROWS].hold != NULL) {
+            foresee_slots(foldings, &entrants[i + FORESEEN_ROWS]);
+        }
         if (i < count && entrants[i].hold != NULL) {
             foresee(foldings, &entrants[i]);
         }
