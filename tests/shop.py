@@ -59,7 +59,7 @@ class Shop:
 
     def is_read(self):
         stored = "lockstep_offsets" in self.sql.db.tables() and self.sql.db.scalar(
-            "SELECT SUM(next_offset) FROM lockstep_offsets WHERE LOCATE(%s, topic)", self.sql.name
+            "SELECT SUM(next_offset) FROM lockstep_offsets WHERE LOCATE(%s, topic)", [self.sql.name]
         )
         return stored == len(self.orders) + len(self.payments)
 

@@ -35,10 +35,11 @@ def test_durable_servers_lose_and_double_nothing(private, numbers, new_db, kind,
         feed.assert_exact(f"after {step}")
 
 
-def lose_the_last_checkpoint(server, feed):
-    """The server also syncs when it sees fit, so that may take several tries."""
-    feed.send()
+def lose_the_last_checkpoint(server, new_feed):
+    """The server also syncs when it sees fit, so that may take several tries. Each may lose other things too."""
     for _ in range(10):
+        feed = new_feed()
+        feed.send()
         feed.run()
         server.restart()
         feed.send()
@@ -47,15 +48,15 @@ def lose_the_last_checkpoint(server, feed):
         server.cut_power()
         server.start()
         if feed.differences() == [(10, 0)] and not feed.targets[0].xa_recover():
-            return
+            return feed
+        feed.targets[0]._roll_back_branches()
     pytest.fail("no cut of the power lost a checkpoint")
 
 
 @SERVERS
 def test_atomic_writes_again_what_a_hasty_server_lost(private, numbers, kind):
     server = private(kind(HASTY))
-    feed = numbers(server.database(), commit="atomic")
-    lose_the_last_checkpoint(server, feed)
+    feed = lose_the_last_checkpoint(server, lambda: numbers(server.database(), commit="atomic"))
     feed.run()
     feed.assert_exact()
 
@@ -63,8 +64,8 @@ def test_atomic_writes_again_what_a_hasty_server_lost(private, numbers, kind):
 @SERVERS
 def test_xa_stops_when_a_hasty_server_has_lost_a_branch(private, numbers, new_db, kind):
     server = private(kind(HASTY))
-    feed = numbers(server.database(), commit="xa", checkpoint={"url": new_db().url})
-    lose_the_last_checkpoint(server, feed)
+    store = {"url": new_db().url}
+    feed = lose_the_last_checkpoint(server, lambda: numbers(server.database(), commit="xa", checkpoint=store))
     feed.send()
     assert "is out of step with the checkpoint store" in feed.run(expect=4).log
     assert feed.differences() == [(20, 0)]

@@ -12,9 +12,7 @@ enum {
 
 static void spoil(struct stateful_run *run, struct state *state, const uint8_t *change) {
     struct state_entry entries[UINT8_MAX];
-    size_t count = 0;
-    INVARIANT(
-        state_scan(state, (struct state_range){.prefix = SLICE("")}, entries, COUNT_OF(entries), &count, &run->err));
+    size_t count = stateful_entries(state, entries, COUNT_OF(entries));
     if (count > 0) {
         struct state_entry entry = entries[change[0] % count];
         char *value = arena_zeroed(&run->arena, entry.value.length + 1, 1);

@@ -479,13 +479,7 @@ static void a_record_costs_a_day_of_seconds_a_few_keys(void **state) {
 static void spoil(struct world *world, const struct step *step) {
     struct state *state = states_open(run.states, step->meaning);
     struct state_entry entries[256];
-    size_t count = 0;
-    for (const char *letter = "KLMRSTX"; *letter != '\0'; letter++) {
-        size_t found = 0;
-        struct state_range range = {.prefix = {letter, 1}};
-        assert_true(state_scan(state, range, entries + count, COUNT_OF(entries) - count, &found, &run.err));
-        count += found;
-    }
+    size_t count = stateful_entries(state, entries, COUNT_OF(entries));
     for (size_t i = (size_t)draw(&world->seed, 8); i < count; i += 8) {
         struct slice parts[2] = {arena_copy(&run.arena, entries[i].key), arena_copy(&run.arena, entries[i].value)};
         struct slice *part = &parts[parts[1].length > 0 && draw(&world->seed, 3) > 0];

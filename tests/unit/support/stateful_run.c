@@ -81,6 +81,18 @@ void stateful_close(struct stateful_run *run) {
     arena_release(&run->arena);
 }
 
+size_t stateful_entries(struct state *state, struct state_entry *entries, size_t most) {
+    size_t count = 0;
+    for (const char *letter = "KLMRSTX"; *letter != 0; letter++) {
+        size_t found = 0;
+        struct error err;
+        assert_true(state_scan(state, (struct state_range){.prefix = {letter, 1}}, entries + count, most - count,
+                               &found, &err));
+        count += found;
+    }
+    return count;
+}
+
 static void collect(struct stateful_run *run);
 
 void stateful_commit(struct stateful_run *run) {

@@ -45,6 +45,9 @@ bool stateful_advance(struct stateful_run *run, bool drains, bool restarts);
 void stateful_commit(struct stateful_run *run);
 void stateful_restart(struct stateful_run *run);
 
+/* The first of an operator's entries. Gives their number. */
+size_t stateful_entries(struct state *state, struct state_entry *entries, size_t most);
+
 struct query_record stateful_record(const char *topic, const char *json); /* Borrows both. */
 
 /* As JSON arrays, sorted, with a space between them. */
