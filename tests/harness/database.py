@@ -119,7 +119,7 @@ class Database:
                 self.execute(f"KILL {connection_id}")
         return len(ids)
 
-    def _roll_back_branches(self) -> bool:
+    def roll_back_branches(self) -> bool:
         for format_id, gtrid, bqual in self.xa_recover():
             with contextlib.suppress(pymysql.Error):  # Its connection is still closing, or it was empty.
                 self.execute(f"XA ROLLBACK X'{gtrid.hex()}', X'{bqual.hex()}', {format_id}")
@@ -129,7 +129,7 @@ class Database:
         """Removes the login and its databases. Rolls back every branch on the server, since one would block that."""
         self._connection = None  # The test may have left it in any state.
         self.kill_connections()
-        wait_until(self._roll_back_branches, "the prepared branches to roll back", timeout=10)
+        wait_until(self.roll_back_branches, "the prepared branches to roll back", timeout=10)
         self.execute("SET lock_wait_timeout = 20, foreign_key_checks = 0")
         for database in self.column("SHOW DATABASES"):
             if database.startswith(self.name):

@@ -49,7 +49,7 @@ def lose_the_last_checkpoint(server, new_feed):
         server.start()
         if feed.differences() == [(10, 0)] and not feed.targets[0].xa_recover():
             return feed
-        feed.targets[0]._roll_back_branches()
+        feed.targets[0].roll_back_branches()
     pytest.fail("no cut of the power lost a checkpoint")
 
 
