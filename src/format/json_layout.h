@@ -29,9 +29,8 @@ struct json_layout {
     bool has_objects; /* Among the wanted values. */
 
     struct arena arena;
-    struct json_place *places; /* Each value's, in the order of the text. */
+    struct json_place *places; /* Each value's, in the order of the text. One more has what follows the last. */
     size_t place_count;
-    struct slice ending;
     unsigned miss_count;
 };
 

@@ -188,3 +188,11 @@ struct comparison comparison_turned(struct comparison comparison) {
     return (struct comparison){comparison.right,     comparison.left,  comparison.has_most,
                                comparison.has_least, -comparison.most, -comparison.least};
 }
+
+bool step_only_picks(const struct step *step) {
+    bool picks = step->kind == STEP_CALC && step->calc.filter == NULL;
+    for (size_t i = 0; picks && i < step->calc.columns.count; i++) {
+        picks = step->calc.columns.items[i]->kind == EXPR_COLUMN;
+    }
+    return picks;
+}

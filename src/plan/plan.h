@@ -268,6 +268,7 @@ void plan_finish(struct plan *plan);
 const char *step_name(const struct step *step);      /* As users see it: "aggregate", "top-n". */
 bool step_outlasts_windows(const struct step *step); /* Its state is not freed by the passing of time alone. */
 bool step_grows_for_ever(const struct step *step);
+bool step_only_picks(const struct step *step); /* It is a calc with no filter, whose columns are its input's. */
 
 void step_explain(const struct step *step, struct buffer *out); /* What it does, after a space. */
 

@@ -62,6 +62,24 @@ static bool push_calc(struct stage *self, struct round *round, size_t input, con
     return true;
 }
 
+/* A calc that only picks columns, as one before most operators does. */
+static bool push_picks(struct stage *self, struct round *round, size_t input, const struct tuples *in,
+                       struct tuples *out, struct error *err) {
+    (void)input, (void)err;
+    struct expr_list columns = self->step->calc.columns;
+    struct datum *rows = arena_allocate(round->evaluation.arena, in->count * columns.count * sizeof *rows);
+    for (size_t i = 0; i < in->count; i++) {
+        struct tuple tuple = in->items[i];
+        for (size_t j = 0; j < columns.count; j++) {
+            rows[j] = tuple.fields[columns.items[j]->column];
+        }
+        tuple.fields = rows;
+        rows += columns.count;
+        tuples_add(out, tuple);
+    }
+    return true;
+}
+
 /* Gives a row that starts with the input's columns, and returns the place of the others. */
 static struct datum *add_widened(const struct step *step, struct round *round, struct tuple tuple, struct tuples *out) {
     size_t width = step->inputs[0]->column_count;
@@ -158,9 +176,10 @@ struct stage *stateless_stage_create(const struct step *step) {
         [STEP_EXPAND] = {push_expand, NULL, destroy},
         [STEP_WINDOW] = {push_window, NULL, destroy},
     };
+    static const struct stage_calls picking = {push_picks, NULL, destroy};
     INVARIANT(step->kind < COUNT_OF(calls) && calls[step->kind].push != NULL);
     struct stage *stage = memory_allocate(1, sizeof *stage);
-    *stage = (struct stage){.calls = &calls[step->kind], .step = step};
+    *stage = (struct stage){.calls = step_only_picks(step) ? &picking : &calls[step->kind], .step = step};
     return stage;
 }
 

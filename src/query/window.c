@@ -52,6 +52,10 @@ struct window_ends window_ends_of(const struct window_spec *window, int64_t read
     return (struct window_ends){start + step, last_start + size, step};
 }
 
+bool window_has_whole_seconds(const struct window_spec *window) {
+    return window->size_ms % 1000 == 0 && window->step_ms % 1000 == 0 && window->offset_ms % 1000 == 0;
+}
+
 int64_t window_start_ms(const struct window_spec *window, int64_t end_ms) {
     return window->kind == WINDOW_CUMULATE ? start_before(window, end_ms - 1, window->size_ms)
                                            : end_ms - window->size_ms;

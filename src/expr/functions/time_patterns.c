@@ -251,19 +251,43 @@ static int128 count_ms(const struct type *type, const struct datum *number, int 
     return whole > INT64_MAX || whole < INT64_MIN ? INT64_MAX : whole * unit_ms;
 }
 
+static bool is_in_calendar(int128 ms) {
+    return ms >= CALENDAR_FIRST_SECOND * 1000 && ms <= CALENDAR_LAST_SECOND * 1000 + 999;
+}
+
 static bool from_epoch(const struct call *call, struct datum *result) {
     int64_t precision = call->count > 1 ? call->arguments[1].integer : 3;
     if (precision != 0 && precision != 3) {
         return call_fail(call, "the precision must be 0 for seconds, or 3 for milliseconds");
     }
     int128 ms = count_ms(call_type(call, 0), &call->arguments[0], precision == 0 ? 1000 : 1);
-    result->is_null = ms < CALENDAR_FIRST_SECOND * 1000 || ms > CALENDAR_LAST_SECOND * 1000 + 999;
+    result->is_null = !is_in_calendar(ms);
     datum_set_epoch_ms(result, result->is_null ? 0 : (int64_t)ms);
+    return true;
+}
+
+/* The event time of most tables. */
+static bool from_whole_ms(const struct expr *expr, struct evaluation *evaluation, struct datum *result) {
+    struct datum spare;
+    const struct datum *ms = expr_peek(expr->arguments[0], evaluation, &spare);
+    if (ms == NULL) {
+        return false;
+    }
+    if (ms->is_null || !is_in_calendar(ms->integer)) {
+        *result = DATUM_NULL;
+    } else {
+        datum_set_epoch_ms(result, ms->integer);
+        result->is_null = false;
+    }
     return true;
 }
 
 static bool prepare_from_epoch(struct binding *binding) {
     const struct datum *precision = binding_constant(binding, 1);
+    if (binding->arguments[0]->type.kind == TYPE_BIGINT &&
+        (binding->count == 1 || (precision != NULL && precision->integer == 3))) {
+        binding->expr->evaluate = from_whole_ms;
+    }
     return precision == NULL || precision->integer == 0 || precision->integer == 3 ||
            binding_refuse(binding, "the precision of TO_TIMESTAMP_LTZ must be 0 for seconds, or 3 for milliseconds. "
                                    "Divide a number of microseconds by 1000");

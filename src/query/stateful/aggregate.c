@@ -66,7 +66,7 @@ static struct entrant announce(struct totals *totals, const struct tuple *tuple)
         return (struct entrant){0};
     }
     pack_columns(begin_key(keeper, TAG_KEPT), keeper_input(keeper, 0), grouping->aggregate->keys, tuple->fields);
-    return hold_expect(&totals->hold, keeper, &grouping->foldings, buffer_slice(&keeper->key), shares);
+    return hold_expect(&totals->hold, keeper, buffer_slice(&keeper->key), shares);
 }
 
 static void push(struct keeper *keeper, size_t input, const struct tuples *in) {

@@ -45,7 +45,12 @@ static struct folding folding_of(const struct aggregate_call *call, size_t index
     folding.has_queue = folding.side == SIDE_LISTED && fold_picks(fold);
     bool takes_column = folding.value_count == 1 && call->arguments[0]->kind == EXPR_COLUMN && folding.skips_nulls;
     folding.is_plain = call->filter == NULL && (takes_column || folding.value_count == 0) && needs_no_check(fold);
+    folding.column = takes_column ? call->arguments[0]->column : 0;
     return folding;
+}
+
+static bool is_exact_sum(const struct folding *folding) {
+    return (folding->fold == FOLD_SUM || folding->fold == FOLD_SUM0) && !folding->is_real;
 }
 
 struct foldings foldings_of(struct keeper *keeper, const struct aggregate_call *calls, size_t count, bool retracts) {
@@ -55,6 +60,7 @@ struct foldings foldings_of(struct keeper *keeper, const struct aggregate_call *
         foldings.items[i] = folding_of(&calls[i], i, retracts);
         enum fold fold = foldings.items[i].fold;
         foldings.has_sides |= foldings.items[i].side != SIDE_NONE;
+        foldings.may_refuse |= !retracts && is_exact_sum(&foldings.items[i]);
         foldings.needs_serials |= fold >= FOLD_FIRST_VALUE && fold <= FOLD_JSON_ARRAYAGG && fold != FOLD_SINGLE_VALUE;
     }
     return foldings;
@@ -102,8 +108,8 @@ static bool check_share(struct keeper *keeper, const struct folding *folding, co
     return true;
 }
 
-static bool read_share(struct keeper *keeper, const struct folding *folding, const struct datum *fields,
-                       struct share *share) {
+__attribute__((noinline)) static bool read_share(struct keeper *keeper, const struct folding *folding,
+                                                 const struct datum *fields, struct share *share) {
     const struct aggregate_call *call = folding->call;
     struct datum datum;
     *share = (struct share){.value = DATUM_NULL};
@@ -140,9 +146,15 @@ static bool read_share(struct keeper *keeper, const struct folding *folding, con
 /* The same for a plain call, as most are. */
 static void read_plain_share(struct keeper *keeper, const struct folding *folding, const struct datum *fields,
                              struct share *share) {
-    const struct datum *value = folding->value_count > 0 ? &fields[folding->call->arguments[0]->column] : &DATUM_NULL;
-    *share = (struct share){.value = *value, .weight = folding->value_count == 0 || !value->is_null};
-    if (folding->side != SIDE_NONE && share->weight != 0) {
+    static const struct share bare = {.value.is_null = true, .weight = 1};
+    *share = bare;
+    if (folding->value_count == 0) {
+        return;
+    }
+    const struct datum *value = &fields[folding->column];
+    share->value = *value;
+    share->weight = !value->is_null;
+    if (folding->side != SIDE_NONE && !value->is_null) {
         share->packed = datum_packed(folding->type, value, &keeper->value, keeper->arena);
     }
 }
@@ -268,8 +280,9 @@ static void make_stale(struct keeper *keeper, const struct folding *folding, str
     state_expect_prefix(keeper->state, buffer_slice(begin_side_key(keeper, group, folding->index, folding->has_queue)));
 }
 
-static void apply_counted(struct keeper *keeper, const struct foldings *foldings, const struct folding *folding,
-                          struct group *group, const struct share *share, int32_t sign, int64_t serial) {
+__attribute__((noinline)) static void apply_counted(struct keeper *keeper, const struct foldings *foldings,
+                                                    const struct folding *folding, struct group *group,
+                                                    const struct share *share, int32_t sign, int64_t serial) {
     struct accumulator *accumulator = &group->accumulators[folding->index];
     struct slice key = side_key(keeper, group, folding, share->packed);
     struct side_row old = side_row_of(keeper, keeper_get(keeper, key));
@@ -292,15 +305,19 @@ static void apply_counted(struct keeper *keeper, const struct foldings *foldings
 
 static void apply_held(struct keeper *keeper, const struct folding *folding, struct group *group,
                        const struct share *share) {
-    if (!hold_has_value(keeper, share->held)) {
-        share->held->standing = VALUE_ADDED;
-        fold_in(folding, &group->accumulators[folding->index], &share->value, 1, 0);
+    struct accumulator *accumulator = &group->accumulators[folding->index];
+    bool is_new = hold_add_value(keeper, share->held);
+    if (!fold_sums(folding->fold)) {
+        accumulator->count += is_new; /* Without a branch, since that cannot be predicted. */
+    } else if (is_new) {
+        fold_in(folding, accumulator, &share->value, 1, 0);
     }
 }
 
 /* A minus takes the earliest row with its value. */
-static void apply_listed(struct keeper *keeper, const struct folding *folding, struct group *group,
-                         const struct share *share, int32_t sign, int64_t serial) {
+__attribute__((noinline)) static void apply_listed(struct keeper *keeper, const struct folding *folding,
+                                                   struct group *group, const struct share *share, int32_t sign,
+                                                   int64_t serial) {
     struct accumulator *accumulator = &group->accumulators[folding->index];
     struct slice prefix = side_key(keeper, group, folding, share->packed);
     if (sign < 0) {
@@ -334,9 +351,9 @@ static bool is_known_value(struct keeper *keeper, const struct folding *folding,
 
 const char *group_refusal(struct keeper *keeper, const struct foldings *foldings, const struct group *group,
                           const struct share *shares) {
-    for (size_t i = 0; !foldings->retracts && i < foldings->count; i++) {
+    for (size_t i = 0; foldings->may_refuse && i < foldings->count; i++) {
         const struct folding *folding = &foldings->items[i];
-        if ((folding->fold == FOLD_SUM || folding->fold == FOLD_SUM0) && !folding->is_real && shares[i].weight != 0) {
+        if (is_exact_sum(folding) && shares[i].weight != 0) {
             struct wide_sum sum = group->accumulators[i].sum;
             add_wide(&sum, exact_of(folding, &shares[i].value));
             if (!sum_fits(sum, &folding->call->type) && !is_known_value(keeper, folding, group, &shares[i])) {
@@ -347,17 +364,26 @@ const char *group_refusal(struct keeper *keeper, const struct foldings *foldings
     return NULL;
 }
 
+static bool has_side_values(const struct foldings *foldings, const struct group *group) {
+    bool has_values = false;
+    for (size_t i = 0; i < foldings->count; i++) {
+        has_values |= foldings->items[i].side != SIDE_NONE && group->accumulators[i].count > 0;
+    }
+    return has_values;
+}
+
 void group_apply(struct keeper *keeper, const struct foldings *foldings, struct group *group,
                  const struct share *shares, int32_t sign) {
     if (sign < 0 && group->row_count == 0) {
         return;
     }
     int64_t serial = foldings->needs_serials && sign > 0 ? keeper_next_serial(keeper) : 0;
-    bool has_values = false;
     for (size_t i = 0; i < foldings->count; i++) {
         const struct folding *folding = &foldings->items[i];
         if (shares[i].weight == 0 || folding->fold >= FOLD_LAG) {
             /* OVER computes those that need it. */
+        } else if (folding->side == SIDE_NONE && folding->fold == FOLD_COUNT && sign > 0) {
+            group->accumulators[i].count++;
         } else if (folding->side == SIDE_NONE) {
             fold_in(folding, &group->accumulators[i], &shares[i].value, sign, serial);
         } else if (shares[i].held != NULL) {
@@ -367,12 +393,11 @@ void group_apply(struct keeper *keeper, const struct foldings *foldings, struct 
         } else {
             apply_listed(keeper, folding, group, &shares[i], sign, serial);
         }
-        has_values |= folding->side != SIDE_NONE && group->accumulators[i].count > 0;
     }
     group->row_count += sign;
     if (group->row_count == 0) {
         /* Values are left only if some minus differed from its plus. */
-        if (has_values) {
+        if (has_side_values(foldings, group)) {
             group_delete_sides(keeper, foldings, group);
         }
         memset(group->accumulators, 0, foldings->count * sizeof *group->accumulators);

@@ -25,6 +25,7 @@ struct folding {
     enum fold fold;
     const struct type *type; /* Of the value; NULL if there is none. */
     size_t value_count;      /* The arguments that make the value. */
+    size_t column;           /* That a plain call takes. */
     enum side_rows side;
     bool is_distinct;
     bool holds_values; /* Only the number of its distinct values, or their sum, matters; and none is taken back. */
@@ -40,6 +41,7 @@ struct foldings {
     bool retracts;
     bool has_sides;
     bool needs_serials;
+    bool may_refuse; /* A sum could overflow. */
 };
 
 /* A sum that stays exact when it passes 128 bits and comes back. */
@@ -86,10 +88,9 @@ struct group {
 /* What a row brings to one call. */
 struct share {
     struct datum value;
-    struct slice packed; /* For a call with side rows. */
-    uint64_t hash;       /* These two are set for a value that a hold keeps. */
-    struct held_value *held;
-    int64_t weight; /* 0 if the call leaves the row out. */
+    struct slice packed;     /* For a call with side rows. */
+    struct held_value *held; /* For a value that a hold keeps. */
+    int64_t weight;          /* 0 if the call leaves the row out. */
 };
 
 struct foldings foldings_of(struct keeper *keeper, const struct aggregate_call *calls, size_t count, bool retracts);

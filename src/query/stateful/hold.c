@@ -8,34 +8,18 @@ enum {
     LIKELY_KEY_BYTES = 64,
     CACHED_ROW_BYTES = 100,
     FORESEEN_ROWS = 12,
+    VALUES_AT_ONCE = 64,
     MOST_LIKELY_VALUES = 20000
 };
 
-static bool has_held_value(const struct folding *folding, const struct share *share) {
-    return folding->holds_values && share->weight != 0;
+void hold_expect_again(struct entrant *entrant, struct share *shares) {
+    *entrant = (struct entrant){.hold = entrant[-1].hold, .shares = shares, .is_like_last = true};
 }
 
-static void hash_values(const struct entrant *entrant, const struct foldings *foldings) {
-    for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
-        struct share *share = &entrant->shares[i];
-        if (has_held_value(&foldings->items[i], share)) {
-            share->hash = slice_mix(share->packed, entrant->wanted.hash + i);
-        }
-    }
-}
-
-void hold_expect_again(struct entrant *entrant, const struct foldings *foldings, struct share *shares) {
-    *entrant = (struct entrant){
-        .hold = entrant[-1].hold, .wanted = entrant[-1].wanted, .shares = shares, .is_like_last = true};
-    hash_values(entrant, foldings);
-}
-
-struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
-                           struct share *shares) {
+struct entrant hold_expect(struct hold *hold, struct keeper *keeper, struct slice key, struct share *shares) {
     struct entrant entrant = {.hold = hold, .wanted = keeper_hash(keeper, key), .shares = shares};
     entrant.wanted.key = arena_copy(keeper->arena, key);
     hash_table_foresee_slot(&hold->groups, entrant.wanted.hash);
-    hash_values(&entrant, foldings);
     return entrant;
 }
 
@@ -59,11 +43,9 @@ static struct slice key_of(struct keeper *keeper, const struct held_value *value
 }
 
 /* A group that is not stored has no side rows. */
-static struct held_value *find_value(struct keeper *keeper, const struct group *group, size_t call,
-                                     const struct share *share) {
-    struct slice packed = share->packed;
+static struct held_value *find_value(struct keeper *keeper, const struct group *group, size_t call, struct slice packed,
+                                     uint64_t hash) {
     struct hold *hold = group->hold;
-    uint64_t hash = share->hash;
     hash_table_reserve(&hold->values, hold->values.slots == NULL ? hold->likely_value_count + 1 : 1);
     void **slot = hash_table_find(&hold->values, hash, is_wanted, &(struct wanted_value){group, call, packed});
     if (*slot != NULL) {
@@ -82,66 +64,92 @@ static struct held_value *find_value(struct keeper *keeper, const struct group *
     return value;
 }
 
-static void foresee_slots(const struct foldings *foldings, const struct entrant *entrant) {
-    for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
-        if (has_held_value(&foldings->items[i], &entrant->shares[i])) {
-            hash_table_foresee_slot(&entrant->hold->values, entrant->shares[i].hash);
+/* In three steps, so that the waits for memory overlap. */
+static void enter_values(struct keeper *keeper, size_t call, const struct entrant *entrants, size_t count) {
+    struct {
+        struct share *share;
+        const struct group *group;
+        uint64_t hash;
+    } due[VALUES_AT_ONCE];
+    size_t due_count = 0;
+    for (const struct entrant *entrant = entrants; entrant < entrants + count; entrant++) {
+        if (entrant->group != NULL && entrant->shares[call].weight != 0) {
+            due[due_count].share = &entrant->shares[call];
+            due[due_count].group = entrant->group;
+            due[due_count].hash = slice_mix(entrant->shares[call].packed, entrant->group->item.hash + call);
+            hash_table_foresee_slot(&entrant->hold->values, due[due_count++].hash);
         }
+    }
+    for (size_t i = 0; i < due_count; i++) {
+        hash_table_foresee_item(&due[i].group->hold->values, due[i].hash, sizeof(struct held_value));
+    }
+    for (size_t i = 0; i < due_count; i++) {
+        due[i].share->held = find_value(keeper, due[i].group, call, due[i].share->packed, due[i].hash);
     }
 }
 
-static void foresee(const struct foldings *foldings, const struct entrant *entrant) {
-    if (!entrant->is_like_last) {
-        hash_table_foresee_item(&entrant->hold->groups, entrant->wanted.hash, group_size(foldings) + LIKELY_KEY_BYTES);
-    }
-    for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
-        if (has_held_value(&foldings->items[i], &entrant->shares[i])) {
-            uint64_t hash = entrant->shares[i].hash;
-            hash_table_foresee_item(&entrant->hold->values, hash, sizeof(struct held_value));
-            hash_table_foresee_item(&entrant->hold->values, hash + 1,
-                                    sizeof(struct held_value)); /* If that is taken. */
-        }
-    }
-}
-
-static void enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrant) {
+static struct group *find_group(struct keeper *keeper, const struct foldings *foldings, const struct entrant *entrant) {
     struct hold *hold = entrant->hold;
     bool is_new = false;
-    entrant->group = entrant->is_like_last
-                         ? entrant[-1].group
-                         : desk_find(&hold->groups, &hold->arena, entrant->wanted, group_size(foldings), &is_new);
+    struct group *group = desk_find(&hold->groups, &hold->arena, entrant->wanted, group_size(foldings), &is_new);
     if (is_new) {
-        entrant->group->hold = hold;
+        group->hold = hold;
         state_expect(keeper->state, entrant->wanted.key);
         keeper_expect_renewal(keeper, entrant->wanted.key);
     }
-    for (size_t i = 0; foldings->has_sides && i < foldings->count; i++) {
-        if (has_held_value(&foldings->items[i], &entrant->shares[i])) {
-            entrant->shares[i].held = find_value(keeper, entrant->group, i, &entrant->shares[i]);
+    return group;
+}
+
+static bool needs_search(const struct entrant *entrant) {
+    return !entrant->is_like_last && entrant->hold != NULL;
+}
+
+static void enter_groups(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants,
+                         size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (entrants[i].is_like_last) {
+            entrants[i].group = entrants[i - 1].group;
+            continue;
         }
+        const struct entrant *later = &entrants[MIN(i + FORESEEN_ROWS, count - 1)];
+        if (needs_search(later)) {
+            hash_table_foresee_item(&later->hold->groups, later->wanted.hash, group_size(foldings) + LIKELY_KEY_BYTES);
+        }
+        entrants[i].group = needs_search(&entrants[i]) ? find_group(keeper, foldings, &entrants[i]) : NULL;
     }
-    group_expect(keeper, foldings, entrant->group, entrant->shares);
 }
 
 void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants, size_t count) {
-    for (size_t i = 0; i < count + FORESEEN_ROWS; i++) {
-        if (i + FORESEEN_ROWS < count && entrants[i + FORESEEN_ROWS].hold != NULL) {
-            foresee_slots(foldings, &entrants[i + FORESEEN_ROWS]);
+    enter_groups(keeper, foldings, entrants, count);
+    bool has_other_sides = false;
+    for (const struct folding *folding = foldings->items; folding < foldings->items + foldings->count; folding++) {
+        for (size_t i = 0; folding->holds_values && i < count; i += VALUES_AT_ONCE) {
+            enter_values(keeper, folding->index, entrants + i, MIN(VALUES_AT_ONCE, count - i));
         }
-        if (i < count && entrants[i].hold != NULL) {
-            foresee(foldings, &entrants[i]);
-        }
-        if (i >= FORESEEN_ROWS && entrants[i - FORESEEN_ROWS].hold != NULL) {
-            enter(keeper, foldings, &entrants[i - FORESEEN_ROWS]);
+        has_other_sides |= folding->side != SIDE_NONE && !folding->holds_values;
+    }
+    for (size_t i = 0; has_other_sides && i < count; i++) {
+        if (entrants[i].group != NULL) {
+            group_expect(keeper, foldings, entrants[i].group, entrants[i].shares);
         }
     }
+}
+
+__attribute__((noinline)) static void read_standing(struct keeper *keeper, struct held_value *value) {
+    value->standing = keeper_get(keeper, key_of(keeper, value)).bytes != NULL ? VALUE_STORED : VALUE_ABSENT;
 }
 
 bool hold_has_value(struct keeper *keeper, struct held_value *value) {
     if (value->standing == VALUE_UNREAD) {
-        value->standing = keeper_get(keeper, key_of(keeper, value)).bytes != NULL ? VALUE_STORED : VALUE_ABSENT;
+        read_standing(keeper, value);
     }
     return value->standing != VALUE_ABSENT;
+}
+
+bool hold_add_value(struct keeper *keeper, struct held_value *value) {
+    bool is_new = !hold_has_value(keeper, value);
+    value->standing += is_new * (VALUE_ADDED - VALUE_ABSENT);
+    return is_new;
 }
 
 void hold_save_values(const struct hold *hold, struct keeper *keeper) {

@@ -43,14 +43,14 @@ struct entrant {
 };
 
 /* Takes the key of the row's group, which it copies. */
-struct entrant hold_expect(struct hold *hold, struct keeper *keeper, const struct foldings *foldings, struct slice key,
-                           struct share *shares);
+struct entrant hold_expect(struct hold *hold, struct keeper *keeper, struct slice key, struct share *shares);
 /* The same, for a row of the group that the entrant just before it is for. */
-void hold_expect_again(struct entrant *entrant, const struct foldings *foldings, struct share *shares);
+void hold_expect_again(struct entrant *entrant, struct share *shares);
 /* Finds the groups and the held values of all the rows, and announces to the state those that are new. */
 void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants, size_t count);
 
 bool hold_has_value(struct keeper *keeper, struct held_value *value); /* It may read the state. */
+bool hold_add_value(struct keeper *keeper, struct held_value *value); /* Whether it is new. */
 void hold_save_values(const struct hold *hold, struct keeper *keeper);
 
 /* The groups that have taken a row, in the order of their last ones. The list lasts as long as the round. */

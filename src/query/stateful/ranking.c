@@ -117,16 +117,8 @@ static bool only_updates(const struct step *step) {
     return is_safe;
 }
 
-static bool only_moves_columns(const struct step *step) {
-    bool is_plain = step->kind == STEP_CALC && step->calc.filter == NULL;
-    for (size_t i = 0; is_plain && i < step->calc.columns.count; i++) {
-        is_plain = step->calc.columns.items[i]->kind == EXPR_COLUMN;
-    }
-    return is_plain;
-}
-
 static enum trend trend_of(const struct step *step, size_t column) {
-    for (; only_moves_columns(step); step = step->inputs[0]) {
+    for (; step_only_picks(step); step = step->inputs[0]) {
         column = step->calc.columns.items[column]->column;
     }
     if (!only_updates(step)) {

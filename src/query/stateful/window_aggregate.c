@@ -34,6 +34,7 @@ struct windows {
     const struct window_spec *spec;
     bool is_running; /* A HOP or a CUMULATE. */
     bool is_hop;
+    bool goes_by_seconds; /* Rows whose times share a second have the same windows. */
 
     /* Rows come in runs of the same second and the same window, and zones are slow to ask. */
     int64_t known_second;
@@ -129,26 +130,46 @@ static struct hold *hold_for(struct windows *windows, int64_t end_ms) {
     return &chosen->hold;
 }
 
-/* The last row that went into a pane. */
+/* What a row can take over from those before it. */
 struct forerunner {
-    const struct entrant *entrant;
-    struct placing placing;
+    const struct entrant *entrant; /* The last that went into a pane, */
+    struct placing pane;           /* and that pane. */
+
+    struct placing placing; /* Of the rows of this second, while their watermark is below `closing_ms`. */
+    int64_t second;
+    int64_t closing_ms;
 };
+
+static bool place_after(struct windows *windows, const struct tuple *tuple, struct forerunner *last) {
+    const struct datum *time = tuple->fields + (windows->goes_by_seconds ? windows->spec->time_column : 0);
+    if (tuple->watermark_ms < last->closing_ms && !time->is_null && time->time.seconds == last->second) {
+        return true;
+    }
+    last->closing_ms = WATERMARK_NONE;
+    if (!place(windows, tuple, &last->placing)) {
+        return false;
+    }
+    if (windows->goes_by_seconds && !last->placing.has_missed_some) {
+        last->second = time->time.seconds;
+        last->closing_ms = closing_of(windows, last->placing.end_ms);
+    }
+    return true;
+}
 
 static void announce(struct windows *windows, const struct tuple *tuple, struct forerunner *last,
                      struct entrant *entrant) {
     struct grouping *grouping = &windows->grouping;
     struct keeper *keeper = &grouping->keeper;
-    struct placing placing = {0};
-    struct share *shares = place(windows, tuple, &placing) ? grouping_shares(grouping, tuple) : NULL;
+    struct share *shares = place_after(windows, tuple, last) ? grouping_shares(grouping, tuple) : NULL;
+    struct placing placing = last->placing;
     *entrant = (struct entrant){0};
     if (shares == NULL) {
         return;
     }
     bool is_deferred = tuple->sign < 0 && placing.has_missed_some;
     if (!is_deferred && last->entrant != NULL && last->entrant + 1 == entrant && grouping->aggregate->keys.count == 0 &&
-        last->placing.end_ms == placing.end_ms && last->placing.bound_ms == placing.bound_ms) {
-        hold_expect_again(entrant, &grouping->foldings, shares);
+        last->pane.end_ms == placing.end_ms && last->pane.bound_ms == placing.bound_ms) {
+        hold_expect_again(entrant, shares);
         last->entrant = entrant;
         return;
     }
@@ -160,8 +181,9 @@ static void announce(struct windows *windows, const struct tuple *tuple, struct 
         timers_put(keeper, buffer_slice(key), packed_row(keeper, keeper_input(keeper, 0), tuple->fields));
         return;
     }
-    *entrant = hold_expect(hold_for(windows, placing.end_ms), keeper, &grouping->foldings, buffer_slice(key), shares);
-    *last = (struct forerunner){entrant, placing};
+    *entrant = hold_expect(hold_for(windows, placing.end_ms), keeper, buffer_slice(key), shares);
+    last->entrant = entrant;
+    last->pane = placing;
 }
 
 static void save_pane(struct windows *windows, struct group *pane) {
@@ -215,7 +237,7 @@ static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
     (void)input;
     struct windows *windows = (struct windows *)keeper;
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
-    struct forerunner last = {0};
+    struct forerunner last = {.closing_ms = WATERMARK_NONE};
     for (size_t i = 0; i < in->count; i++) {
         announce(windows, &in->items[i], &last, &entrants[i]);
     }
@@ -457,6 +479,8 @@ struct stage *window_aggregate_stage_create(const struct step *step, struct stat
     windows->known_second = INT64_MIN;
     windows->known_end_ms = INT64_MIN;
     timers_follow_windows(keeper, window_clock_of(step));
+    windows->goes_by_seconds =
+        !step->aggregate.is_windowed_already && !keeper->follows_clock && window_has_whole_seconds(windows->spec);
     keeper->timers.expect = expect;
     keeper->timers.fire = fire;
     return &keeper->stage;

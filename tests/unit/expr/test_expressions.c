@@ -97,6 +97,19 @@ static void a_bad_record_names_the_line_the_call_and_the_fix(void **state) {
     expect_outcomes(cases, COUNT_OF(cases));
 }
 
+static void whole_milliseconds_are_an_instant_inside_the_calendar(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"TO_TIMESTAMP_LTZ(CAST(zero AS BIGINT) - 1, 3)", "1969-12-31 23:59:59.999"},
+        {"TO_TIMESTAMP_LTZ(zero + 253402300799999)", "9999-12-31 23:59:59.999"},
+        {"TO_TIMESTAMP_LTZ(zero + 253402300800000) IS NULL", "TRUE"},
+        {"TO_TIMESTAMP_LTZ(CAST(nothing AS BIGINT), 3) IS NULL", "TRUE"},
+        {"TO_TIMESTAMP_LTZ(CAST(zero AS BIGINT) + 1, 0)", "1970-01-01 00:00:01.000"},
+        {"TO_TIMESTAMP_LTZ(253402300800000 / zero, 3)", "division by zero"},
+    };
+    expect_outcomes(cases, COUNT_OF(cases));
+}
+
 static void what_is_not_chosen_cannot_fail(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -413,6 +426,7 @@ static void the_page_of_functions_is_current(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_bad_record_names_the_line_the_call_and_the_fix),
+        cmocka_unit_test(whole_milliseconds_are_an_instant_inside_the_calendar),
         cmocka_unit_test(what_is_not_chosen_cannot_fail),
         cmocka_unit_test(flinks_plain_bugs_are_not_copied),
         cmocka_unit_test(rare_corners_are_as_in_flink),

@@ -14,6 +14,7 @@ static const char *const examples[] = {
     "{\n\t\"one\" :false ,\r\n\t\"two\":\"\"\n}",
     "{\"n\":10}",
     "{\"a name that is longer than two words\":\"! #\"}",
+    "{\"just sixteen\":\"past the first block comes 茶, and then another block\",\"n\":-12345678901234567.5}",
 };
 
 static const char *as_text(const struct value *value) {
@@ -77,6 +78,17 @@ static void a_record_that_is_not_plain_teaches_nothing(void **state) {
         assert_string_equal(read_by_layout(texts[i]), "left");
         assert_string_equal(read_by_layout("{\"n\":11}"), "{\"n\":11}");
     }
+}
+
+static void a_text_of_any_length_is_read_whole_or_left(void **state) {
+    (void)state;
+    learn("{\"n\":\"\"}");
+    for (int length = 16 << 10; length <= (16 << 10) + 1; length++) {
+        const char *text = arena_format(&arena, "{\"n\":\"%*s\"}", length - 8, "");
+        assert_string_equal(read_by_layout(text), length == 16 << 10 ? text : "left");
+    }
+    assert_false(json_layout_fill(&layout, SLICE("{\"n\":1}\0")));
+    assert_false(json_layout_fill(&layout, (struct slice){0}));
 }
 
 static void a_new_layout_is_learned_in_time(void **state) {
@@ -166,6 +178,7 @@ int main(void) {
         cmocka_unit_test_teardown(any_plain_value_may_stand_for_another, forget),
         cmocka_unit_test_teardown(all_else_is_left_to_the_parser, forget),
         cmocka_unit_test_teardown(a_record_that_is_not_plain_teaches_nothing, forget),
+        cmocka_unit_test_teardown(a_text_of_any_length_is_read_whole_or_left, forget),
         cmocka_unit_test_teardown(a_new_layout_is_learned_in_time, forget),
         cmocka_unit_test_teardown(unwanted_members_are_checked_but_not_given, forget),
         cmocka_unit_test_teardown(a_short_integer_comes_with_its_value, forget),

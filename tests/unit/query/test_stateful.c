@@ -343,6 +343,38 @@ static void more_windows_may_be_open_than_are_held_apart(void **state) {
     assert_string_equal(stateful_rows(&run), "[50,100]");
 }
 
+static void send_times(const int *times_ms, size_t count) {
+    struct query_record *records = arena_zeroed(&run.arena, count, sizeof *records);
+    for (size_t i = 0; i < count; i++) {
+        records[i] = stateful_record("a", arena_format(&run.arena, "{\"ms\":%d}", times_ms[i]));
+    }
+    assert_true(stateful_push(&run, records, count));
+    assert_true(stateful_advance(&run, true, false));
+}
+
+static void rows_of_one_second_may_have_different_windows(void **state) {
+    static const char *const windows[] = {"INTERVAL '2.5' SECOND", SECONDS(10) ", INTERVAL '2.5' SECOND"};
+    for (size_t i = 0; i < COUNT_OF(windows); i++) {
+        char select[200];
+        snprintf(select, sizeof select,
+                 "SELECT COUNT(*) FROM TABLE(TUMBLE(TABLE a, DESCRIPTOR(t), %s)) GROUP BY window_start, window_end",
+                 windows[i]);
+        start("", select);
+        send_times((const int[]){2400, 2499, 2500}, 3);
+        assert_string_equal(stateful_rows(&run), "[1] [2]");
+        close_run(state);
+    }
+}
+
+/* The row that moves the watermark never reaches the window. */
+static void a_row_may_be_late_behind_one_of_its_own_second(void **state) {
+    (void)state;
+    start("", "SELECT COUNT(*) FROM " TUMBLE("a") " WHERE ms < 10000 GROUP BY window_start, window_end");
+    send_times((const int[]){1000, 1001, 20000, 1002}, 4);
+    assert_string_equal(stateful_rows(&run), "[2]");
+    assert_int_equal(run.late_count, 1);
+}
+
 static void a_local_day_follows_the_change_of_the_clocks(void **state) {
     (void)state;
     start("SET 'table.local-time-zone' = 'Europe/Paris';",
@@ -527,6 +559,8 @@ int main(void) {
         cmocka_unit_test_teardown(a_union_of_groups_keeps_the_order_of_the_records, close_run),
         cmocka_unit_test_teardown(a_window_that_closes_while_it_is_held_stores_no_value, close_run),
         cmocka_unit_test_teardown(more_windows_may_be_open_than_are_held_apart, close_run),
+        cmocka_unit_test_teardown(rows_of_one_second_may_have_different_windows, close_run),
+        cmocka_unit_test_teardown(a_row_may_be_late_behind_one_of_its_own_second, close_run),
         cmocka_unit_test_teardown(a_local_day_follows_the_change_of_the_clocks, close_run),
         cmocka_unit_test_teardown(the_clock_closes_windows_of_processing_time, close_run),
         cmocka_unit_test_teardown(a_range_of_processing_time_holds_both_its_ends, close_run),
