@@ -3,9 +3,9 @@
  *     bare PORT DATABASE prepared|bulk|load CONNECTIONS TYPES SUFFIX FILE...
  *
  * Files hold tab-separated rows with no escapes, and are shared out among the connections. TYPES has an "i" or a "t"
- * for each column. SUFFIX follows each INSERT. It prints a line once it has read the files and connected, and then
- * the seconds and CPU seconds that sending took. It uses the client library alone, so that no cost of lockstep's own is
- * in the limit. */
+ * for each column. SUFFIX follows each INSERT. It prints a line once it has read the files and connected. It sends when
+ * its input ends, and then prints the seconds and CPU seconds that sending took. It uses the client library alone, so
+ * that no cost of lockstep's own is in the limit. */
 #include <mysql.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -247,6 +247,7 @@ int main(int count, char **arguments) {
 
     puts("ready");
     fflush(stdout);
+    require(getchar() == EOF, "its input must be empty");
     pthread_t threads[MOST_CONNECTIONS];
     double started = seconds_of(CLOCK_MONOTONIC);
     double cpu_before = seconds_of(CLOCK_PROCESS_CPUTIME_ID);

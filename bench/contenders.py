@@ -60,9 +60,10 @@ class Bare:
         files = setting.stage.row_files(load)
         with setting.table() as (db, port):
             command = [PROGRAMS / "bare", port, db.name, self.path, self.connections, types, suffix, *files]
-            with launch([str(word) for word in command], stdout=subprocess.PIPE) as client:
-                assert client.stdout and client.stdout.readline(), "the bare client did not start"
+            with launch([str(word) for word in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
+                assert client.stdin and client.stdout and client.stdout.readline(), "the bare client did not start"
                 before = setting.usage()
+                client.stdin.close()
                 figures = client.stdout.readline()
                 usage = setting.usage().since(before, load.records)
             assert client.returncode == 0, "the bare client failed"

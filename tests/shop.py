@@ -3,7 +3,7 @@
 import collections
 import random
 
-from stored_state import keys
+from stored_state import keys, page_count
 
 TIMED = "ms BIGINT, ts AS TO_TIMESTAMP_LTZ(ms, 3), WATERMARK FOR ts AS ts"
 QUICK = {"lockstep.checkpoint.interval": "50ms"}
@@ -85,5 +85,13 @@ class Shop:
         lockstep.run("run", self.sql, "--until-end", "--drain")
         assert self.found() == self.wanted()
         assert self.sql.db.xa_recover() == self.far_db.xa_recover() == []
-        counted = self.sql.db.scalar("SELECT SUM(key_count) FROM lockstep_states WHERE holder = 0")
-        assert counted == len(keys(self.sql.db))
+        self._compare_key_counts(self.sql.db)
+
+    def _compare_key_counts(self, db):
+        """A Top-N writes keys without reading them. Those are counted once they leave the journal."""
+        stored = collections.Counter(meaning for meaning, _ in keys(db))
+        for meaning, operator, count in db.query(
+            "SELECT meaning, operator, key_count FROM lockstep_states WHERE holder = 0"
+        ):
+            may_lag = operator == "top-n" and page_count(db) > 0
+            assert count == stored[meaning] or (may_lag and 0 < count < stored[meaning]), operator

@@ -175,25 +175,6 @@ static const struct value *offer(struct pick *pick, const struct value *member, 
     return NULL;
 }
 
-/* Names are short, and a call to memcmp costs more than this loop. */
-static inline bool is_same_name(struct slice left, struct slice right) {
-    if (left.length != right.length) {
-        return false;
-    }
-    size_t at = 0;
-    for (; at + 4 <= left.length; at += 4) {
-        if (memcmp(left.bytes + at, right.bytes + at, 4) != 0) {
-            return false;
-        }
-    }
-    for (; at < left.length; at++) {
-        if (left.bytes[at] != right.bytes[at]) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool is_used(const struct matcher *matcher, const struct value *member) {
     for (size_t i = 0; i < matcher->wanted_count; i++) {
         if (matcher->picks[i].member == member) {
@@ -214,7 +195,7 @@ struct picks matcher_match(struct matcher *matcher, const struct value *row) {
     size_t position = 0;
     for (const struct value *member = row != NULL ? row->children.first : NULL; member != NULL; member = member->next) {
         struct field *field = matcher->positions[position];
-        if (field == NULL || !is_same_name(field->name, member->name)) {
+        if (field == NULL || !slice_equal(field->name, member->name)) {
             field = look_up(matcher, member->name);
             matcher->positions[position] = field;
         }
@@ -240,7 +221,7 @@ struct picks matcher_match(struct matcher *matcher, const struct value *row) {
 struct pick matcher_find(const struct value *object, struct slice name) {
     struct pick pick = {0};
     for (const struct value *member = object->children.first; member != NULL; member = member->next) {
-        if (is_same_name(member->name, name)) {
+        if (slice_equal(member->name, name)) {
             offer(&pick, member, MATCH_EXACT);
         }
     }

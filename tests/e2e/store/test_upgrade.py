@@ -105,7 +105,7 @@ def test_a_script_with_state_joins_the_store_of_a_release(numbers, script, db, o
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("old", [(3, "86b7ba9")], ids=["format-3"], indirect=True)
+@pytest.mark.parametrize("old", [(3, "1ab8f10")], ids=["format-3"], indirect=True)
 def test_state_from_before_the_journal_goes_on(script, db, old, lockstep):
     shop = Shop(script(db), buyer_count=600)
     shop.send(1500)
