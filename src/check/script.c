@@ -23,7 +23,11 @@ static const struct connector *late_starter(const struct plan *plan, const struc
 static bool is_first_with_state(const struct step *step) {
     bool is_first = false;
     for (size_t i = 0; i < step->input_count; i++) {
-        is_first |= !step->inputs[i]->is_after_state || step->inputs[i]->kind == STEP_NORMALIZE;
+        const struct step *before = step->inputs[i];
+        while (before->is_after_state && !step_keeps_state(before)) {
+            before = before->inputs[0];
+        }
+        is_first |= !before->is_after_state || step->inputs[i]->kind == STEP_NORMALIZE;
     }
     return is_first || step->kind == STEP_AGGREGATE;
 }

@@ -54,10 +54,21 @@ static void claim_meaning(struct finishing *finishing, struct step *step) {
     }
 }
 
+static const struct expr *note_watermark(struct visitor *visitor, const struct expr *expr) {
+    ((struct step *)visitor->context)->reads_watermark |= exprs_calls(expr, "CURRENT_WATERMARK");
+    return expr;
+}
+
+static size_t keep_column(struct visitor *visitor, size_t input, size_t column) {
+    (void)visitor, (void)input;
+    return column;
+}
+
 static struct step *share(struct finishing *finishing, struct step *step) {
     struct planner *planner = &finishing->planner;
     struct plan *plan = planner->plan;
-    step->is_after_state = step_keeps_state(step);
+    step_visit(step, &(struct visitor){planner, note_watermark, keep_column, step});
+    step->is_after_state = step_keeps_state(step) || step->reads_watermark;
     for (size_t index = 0; index < step->input_count; index++) {
         step->inputs[index] = share(finishing, step->inputs[index]);
         step->is_after_state |= step->inputs[index]->is_after_state;
@@ -77,7 +88,7 @@ static struct step *share(struct finishing *finishing, struct step *step) {
     step->number = plan->step_count;
     plan->steps = (struct step **)planner_grow(planner, (void *)plan->steps, plan->step_count, sizeof(void *));
     plan->steps[plan->step_count++] = step;
-    plan->keeps_state |= step_keeps_state(step);
+    plan->keeps_state |= step->is_after_state;
     return step;
 }
 

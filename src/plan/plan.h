@@ -207,12 +207,13 @@ struct step {
     enum changes changes; /* Of its output. Only a NORMALIZE, a CALC, a sink and a version join take UPSERT. */
     struct column_list *unique_keys; /* No two rows that stand at one time agree on all the columns of one. */
     size_t unique_key_count;
-    uint64_t meaning;    /* A hash of all that decides its rows. It names its state in the store. */
-    int64_t ttl_ms;      /* Of state that no window frees; 0 keeps it for ever. */
-    bool passes_unknown; /* A NORMALIZE that no total follows: the minus of a key that it has not seen goes on. */
-    bool is_after_state; /* It keeps state, or a step before it does. */
-    struct span span;    /* Of the clause that it comes from, */
-    size_t line;         /* and the line where its first statement starts. */
+    uint64_t meaning;     /* A hash of all that decides its rows. It names its state in the store. */
+    int64_t ttl_ms;       /* Of state that no window frees; 0 keeps it for ever. */
+    bool passes_unknown;  /* A NORMALIZE that no total follows: the minus of a key that it has not seen goes on. */
+    bool reads_watermark; /* That is state too, though not its own. */
+    bool is_after_state;  /* It, or a step before it, keeps state or reads the watermark. */
+    struct span span;     /* Of the clause that it comes from, */
+    size_t line;          /* and the line where its first statement starts. */
     union {
         struct scan_step scan;
         struct calc_step calc;

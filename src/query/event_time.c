@@ -116,7 +116,7 @@ static int64_t time_before(const struct query *query, const struct runner *runne
 }
 
 const struct tuples *event_time_stamp(struct query *query, const struct runner *runner, const struct runner *input) {
-    if (runner->clock_count == 0 || !step_keeps_state(runner->step)) {
+    if (runner->clock_count == 0 || !(step_keeps_state(runner->step) || runner->step->reads_watermark)) {
         return &input->out;
     }
     bool may_be_held_back = input->step->is_after_state && input->clock_count > 0;

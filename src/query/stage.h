@@ -53,6 +53,13 @@ struct round {
     void *context;
 };
 
+/* Before any expression is evaluated for a row. */
+static inline void round_aim_at(struct round *round, const struct tuple *tuple) {
+    round->evaluation.row = tuple->fields;
+    round->evaluation.watermark_ms = tuple->watermark_ms;
+    round->evaluation.failed = NULL;
+}
+
 struct stage;
 
 /* `push` and `advance` add to `out`. They fail only if the state or a lookup does. */

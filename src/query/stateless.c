@@ -9,12 +9,6 @@ static void set_failure_aside(struct stage *self, struct round *round, const str
     round->set_aside(round, self->step, 0, tuple, SETBACK_BAD, round->evaluation.err->message);
 }
 
-static void aim_at(struct round *round, const struct tuple *tuple) {
-    round->evaluation.row = tuple->fields;
-    round->evaluation.watermark_ms = tuple->watermark_ms;
-    round->evaluation.failed = NULL;
-}
-
 /* With `is_lenient`, a column that fails is NULL. */
 static bool project(const struct expr_list *columns, struct evaluation *evaluation, bool is_lenient,
                     struct tuple *tuple) {
@@ -41,7 +35,7 @@ static bool push_calc(struct stage *self, struct round *round, size_t input, con
     for (size_t i = 0; i < in->count; i++) {
         struct tuple tuple = in->items[i];
         struct datum passes = {.truth = true};
-        aim_at(round, &tuple);
+        round_aim_at(round, &tuple);
         if (calc->filter != NULL && !(takes_upserts && tuple.sign < 0) &&
             !expr_evaluate(calc->filter, &round->evaluation, &passes)) {
             set_failure_aside(self, round, &in->items[i]);
@@ -131,7 +125,7 @@ static bool push_expand(struct stage *self, struct round *round, size_t input, c
     (void)input, (void)err;
     for (size_t i = 0; i < in->count; i++) {
         struct datum collection;
-        aim_at(round, &in->items[i]);
+        round_aim_at(round, &in->items[i]);
         if (expr_evaluate(self->step->expand.collection, &round->evaluation, &collection)) {
             expand_one(self->step, round, &in->items[i], &collection, out);
         } else {

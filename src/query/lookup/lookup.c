@@ -60,13 +60,11 @@ static void remember(struct lookup_stage *self, const struct sought_key *key, in
                      (struct packed_rows){{buffer_text(&self->packed), self->packed.length}, count});
 }
 
-static struct probe find_key(struct lookup_stage *self, struct search *search, const struct datum *fields,
-                             int64_t now_ms) {
+static struct probe find_key(struct lookup_stage *self, struct search *search, int64_t now_ms) {
     const struct lookup_step *lookup = lookup_of(self);
     struct evaluation *evaluation = search->evaluation;
     struct arena *arena = evaluation->arena;
     struct datum *values = arena_allocate(arena, lookup->values.count * sizeof *values);
-    evaluation->row = fields;
     for (size_t i = 0; i < lookup->values.count; i++) {
         if (!expr_evaluate(lookup->values.items[i], evaluation, &values[i])) {
             return (struct probe){.problem = explain_failure(self, evaluation, arena)};
@@ -196,12 +194,14 @@ static bool push(struct stage *stage, struct round *round, size_t input, const s
     search.most_bytes = arena->used_bytes + out->count * sizeof(struct tuple) + LOOKUP_MOST_BYTES;
     int64_t now_ms = clock_steady_ms();
     for (size_t i = 0; i < in->count; i++) {
-        probes[i] = find_key(self, &search, in->items[i].fields, now_ms);
+        round_aim_at(round, &in->items[i]);
+        probes[i] = find_key(self, &search, now_ms);
     }
     bool is_read = read_missing(self, &search, now_ms, err);
     size_t count_before = out->count;
     for (size_t i = 0; is_read && i < in->count && is_within_bounds(&search, out); i++) {
         probes[i].problem = probes[i].key != NULL ? probes[i].key->problem : probes[i].problem;
+        round_aim_at(round, &in->items[i]);
         join(self, &search, in->items[i], &probes[i], out);
     }
     bool fits = is_within_bounds(&search, out);

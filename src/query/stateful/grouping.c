@@ -13,6 +13,7 @@ void *grouping_create(size_t size, const struct keeper_calls *calls, const struc
 }
 
 struct share *grouping_shares(struct grouping *grouping, const struct tuple *tuple) {
+    round_aim_at(grouping->keeper.round, tuple);
     struct share *shares = group_shares(&grouping->keeper, &grouping->foldings, tuple->fields);
     if (shares == NULL) {
         keeper_set_aside(&grouping->keeper, 0, tuple, SETBACK_BAD, keeper_failure(&grouping->keeper));

@@ -146,6 +146,7 @@ static void push(struct keeper *keeper, size_t side, const struct tuples *in) {
     }
     for (size_t i = 0; i < in->count; i++) {
         const struct tuple *tuple = &in->items[i];
+        round_aim_at(keeper->round, tuple);
         bool is_taken = is_of_windows(keeper)
                             ? timers_admit_window(keeper, side, tuple, join->time_columns[side], &rows[i].time_ms)
                             : keeper_time_of(keeper, side, tuple, join->time_columns[side], &rows[i].time_ms) &&

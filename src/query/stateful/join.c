@@ -167,6 +167,7 @@ static void push(struct keeper *keeper, size_t side, const struct tuples *in) {
     size_t start = keeper->out->count;
     for (size_t i = 0; i < in->count; i++) {
         if (arrivals[i].key.bytes != NULL) {
+            round_aim_at(keeper->round, &in->items[i]);
             take(keeper, &arrivals[i]);
         } else if (pairing_gives_unmatched(join_of(keeper), side)) {
             pairing_give(keeper, side, in->items[i].fields, NULL, 1, &in->items[i]);

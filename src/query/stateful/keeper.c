@@ -60,6 +60,7 @@ static bool advance(struct stage *self, struct round *round, int64_t watermark_m
                     int64_t *passed_ms, bool *is_done, struct error *err) {
     struct keeper *keeper = (struct keeper *)self;
     begin(keeper, round, out, err);
+    round->evaluation.watermark_ms = watermark_ms; /* For the rows that have waited for it. */
     *is_done = true;
     if (keeper->timers.fire != NULL) {
         bool drains = watermark_ms == WATERMARK_END && !keeper->ignores_drain;

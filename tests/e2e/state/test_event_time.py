@@ -57,6 +57,23 @@ def test_a_restart_remembers_how_far_each_partition_has_come(clicks, mysql_db, l
     assert mysql_db.scalar("SELECT SUM(late_rows) FROM lockstep_states") == 1
 
 
+def test_a_filter_on_the_watermark_takes_only_the_records_that_are_late(script, mysql_db, lockstep):
+    """The script has no other state. One partition is far ahead, and a restart comes before the last late record."""
+    sql = script(mysql_db)
+    sql.source("clicks", TIMED, options={"properties.max.partition.fetch.bytes": "1024"}, partitions=2)
+    table(sql, "late", "ms BIGINT")
+    statement = "INSERT INTO late SELECT ms FROM clicks WHERE ts <= CURRENT_WATERMARK(ts)"
+    sql.write(statement, QUICK | {"lockstep.state.idle_after": "1h"})
+    for sendings in [(0, range(900_000, 903_000)), (1, range(3000))], [(1, [7, 5000, 4000])], [(1, [4500])]:
+        for partition, times_ms in sendings:
+            send(sql, partition, times_ms)
+        lockstep.run("run", sql, "--until-end")
+    assert rows(mysql_db, "late") == [(7,), (4000,), (4500,)]
+    assert "It keeps state" in lockstep.run("explain", sql).stdout
+    lockstep.run("check", sql)
+    lockstep.run("status", sql)
+
+
 def test_an_idle_partition_stalls_no_window_and_closed_windows_free_their_rows(clicks, mysql_db, lockstep):
     sql = clicks(2, {"lockstep.state.idle_after": "300ms"})
     worker = lockstep.spawn("run", sql)

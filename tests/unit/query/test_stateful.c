@@ -375,6 +375,45 @@ static void a_row_may_be_late_behind_one_of_its_own_second(void **state) {
     assert_int_equal(run.late_count, 1);
 }
 
+/* The rows of both tables come in one round, and b's watermark is far ahead. */
+static void each_operator_sees_the_watermark_of_its_own_row(void **state) {
+    static const char *const selects[] = {
+        "SELECT id, SECOND(MAX(CURRENT_WATERMARK(t))) FROM a GROUP BY id",
+        "SELECT id, SECOND(MAX(CURRENT_WATERMARK(t))) FROM " TUMBLE("a") " GROUP BY id, window_start, window_end",
+        "SELECT id, SECOND(MAX(CURRENT_WATERMARK(t)) OVER (PARTITION BY id ORDER BY t)) FROM a",
+        "SELECT x.id, CAST(y.v AS BIGINT) FROM a x LEFT JOIN z y ON x.k = y.k AND y.v = SECOND(CURRENT_WATERMARK(x.t))",
+        "SELECT x.id, CAST(y.v AS BIGINT) FROM a x LEFT JOIN z y ON x.k = y.k AND y.v = SECOND(CURRENT_WATERMARK(x.t)) "
+        "AND y.t BETWEEN x.t AND x.t + INTERVAL '1' HOUR",
+    };
+    const struct query_record records[] = {
+        stateful_record("z", "{\"k\":1,\"v\":5,\"ms\":50000}"),
+        stateful_record("z", "{\"k\":1,\"v\":7,\"ms\":50000}"),
+        stateful_record("a", "{\"id\":1,\"k\":1,\"ms\":10000}"),
+        stateful_record("a", "{\"id\":2,\"k\":1,\"ms\":12000}"),
+        stateful_record("a", "{\"id\":3,\"k\":1,\"ms\":14000}"),
+        stateful_record("b", "{\"ms\":40000}"),
+    };
+    for (size_t i = 0; i < COUNT_OF(selects); i++) {
+        char select[400];
+        snprintf(select, sizeof select, "%s UNION ALL SELECT id, ms FROM b WHERE CURRENT_WATERMARK(t) > t", selects[i]);
+        start("", select);
+        assert_true(stateful_push(&run, records, COUNT_OF(records)));
+        assert_true(stateful_advance(&run, true, false));
+        expect_same(stateful_rows(&run), "[1,null] [2,5] [3,7]", selects[i], "one round", 0);
+        close_run(state);
+    }
+}
+
+static void a_row_takes_out_of_its_frame_what_it_put_in(void **state) {
+    (void)state;
+    start("", OVER("SUM(SECOND(NOW())) OVER w", "p ROWS BETWEEN 1 PRECEDING AND CURRENT ROW"));
+    for (int second = 1; second <= 8; second *= 2) {
+        run.now_ms = INT64_C(1000) * second;
+        send_row("a", 1, 0, 0);
+    }
+    assert_string_equal(stateful_rows(&run), "[1,12] [1,1] [1,3] [1,6]");
+}
+
 static void a_local_day_follows_the_change_of_the_clocks(void **state) {
     (void)state;
     start("SET 'table.local-time-zone' = 'Europe/Paris';",
@@ -561,6 +600,8 @@ int main(void) {
         cmocka_unit_test_teardown(more_windows_may_be_open_than_are_held_apart, close_run),
         cmocka_unit_test_teardown(rows_of_one_second_may_have_different_windows, close_run),
         cmocka_unit_test_teardown(a_row_may_be_late_behind_one_of_its_own_second, close_run),
+        cmocka_unit_test_teardown(each_operator_sees_the_watermark_of_its_own_row, close_run),
+        cmocka_unit_test_teardown(a_row_takes_out_of_its_frame_what_it_put_in, close_run),
         cmocka_unit_test_teardown(a_local_day_follows_the_change_of_the_clocks, close_run),
         cmocka_unit_test_teardown(the_clock_closes_windows_of_processing_time, close_run),
         cmocka_unit_test_teardown(a_range_of_processing_time_holds_both_its_ends, close_run),
