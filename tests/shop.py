@@ -57,6 +57,14 @@ class Shop:
         self.orders += orders
         self.payments += payments
 
+    def fill_journal(self, lockstep):
+        """A run with one checkpoint, since a slow run of quick ones may have emptied the journal again by its end."""
+        self.send(1500)
+        self.sql.write(STATEMENTS, {"lockstep.checkpoint.interval": "1h"})
+        lockstep.run("run", self.sql, "--until-end")
+        assert page_count(self.sql.db) > 0
+        self.sql.write(STATEMENTS, QUICK)
+
     def is_read(self):
         stored = "lockstep_offsets" in self.sql.db.tables() and self.sql.db.scalar(
             "SELECT SUM(next_offset) FROM lockstep_offsets WHERE LOCATE(%s, topic)", [self.sql.name]

@@ -3,7 +3,7 @@
 import pytest
 
 from delivery import COMMITS, KILLED
-from shop import QUICK, Shop, rows, table
+from shop import Shop, rows, table
 from stored_state import keys, page_count
 
 KEY_COUNT = 9000  # Several pages.
@@ -82,11 +82,9 @@ def test_a_journal_that_is_cut_short_stops_the_job(mysql_db, counting, lockstep)
 @pytest.mark.faults
 @COMMITS
 def test_a_crash_around_the_journal_changes_no_result(script, mysql_db, lockstep, commit):
-    shop = Shop(script(mysql_db), settings=QUICK | {"lockstep.checkpoint.commit": commit}, buyer_count=600)
+    shop = Shop(script(mysql_db), settings={"lockstep.checkpoint.commit": commit}, buyer_count=600)
     for step in ("commit", "write-state", "commit"):
-        shop.send(1500)
-        lockstep.run("run", shop.sql, "--until-end")
-        assert page_count(mysql_db) > 0
+        shop.fill_journal(lockstep)
         shop.send(1500)
         lockstep.run("run", shop.sql, "--until-end", env={"LOCKSTEP_FAULT": f"crash:after-{step}"}, expect=KILLED)
     shop.drain_and_compare(lockstep)

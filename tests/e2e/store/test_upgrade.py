@@ -7,7 +7,6 @@ import pytest
 from delivery import KILLED
 from harness import ROOT, Lockstep
 from shop import Shop
-from stored_state import page_count
 
 RELEASES = [
     pytest.param((1, "2c8edc4"), id="format-1"),
@@ -110,8 +109,7 @@ def test_state_from_before_the_journal_goes_on(script, db, old, lockstep):
     shop = Shop(script(db), buyer_count=600)
     shop.send(1500)
     old.run("run", shop.sql, "--until-end")
-    shop.send(1500)
-    lockstep.run("run", shop.sql, "--until-end")
-    assert (db.scalar("SELECT MAX(version) FROM lockstep_format"), page_count(db) > 0) == (STATE_FORMAT, True)
+    shop.fill_journal(lockstep)
+    assert db.scalar("SELECT MAX(version) FROM lockstep_format") == STATE_FORMAT
     assert "Upgrade lockstep" in old.run("run", shop.sql, "--until-end", expect=2).log
     shop.drain_and_compare(lockstep)
