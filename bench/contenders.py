@@ -109,6 +109,9 @@ class Running:
                 raise RuntimeError(f"a contender ended early or hung:\n{tail(self._log.read_text(errors='replace'))}")
             time.sleep(pause_s)
 
+    def has_said(self, words: str) -> bool:
+        return words.encode() in self._log.read_bytes()
+
     def cpu_seconds_so_far(self) -> float:
         (program,) = Path(f"/proc/{self._child.pid}/task/{self._child.pid}/children").read_text().split()
         threads = Path(f"/proc/{program}/task").glob("*/schedstat")
@@ -140,6 +143,7 @@ class Attempt:
     has_started: Callable[[], object]  # Start-up is over.
     offsets: Callable[[], dict[int, int]]  # Committed, by partition.
     pause_s: float = 0.02  # Between two looks at the offsets.
+    last_words: str = ""  # Logged before its last commit. Until then the server is spared those looks.
 
     def committed(self) -> int:
         return sum(self.offsets().values())
@@ -165,6 +169,7 @@ class Program(ABC):
             with Running(setting.stage.folder, attempt.command()) as running:
                 began = running.moment_of(attempt.has_started)
                 before = setting.usage()
+                running.moment_of(lambda: running.has_said(attempt.last_words), 0.02)
                 ended = running.moment_of(lambda: is_complete(attempt, db, records), attempt.pause_s)
                 usage = setting.usage().since(before, records)
                 cpu_seconds, peak_mib = running.finish()
@@ -210,6 +215,8 @@ class Ours(Program):
             lambda: [self.binary or setting.stage.lockstep.binary, "run", job.path, *["--until-end"] * self.until_end],
             lambda: _ask_store(db, "SELECT 1 FROM lockstep_offsets WHERE owner IS NOT NULL OR next_offset > 0"),
             lambda: committed_offsets(db),
+            pause_s=0.005,
+            last_words="at the end of the topics" * self.until_end,
         )
 
     def check(self, setting: Setting, db: Database) -> None:

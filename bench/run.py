@@ -114,6 +114,7 @@ def main() -> int:
     report = Report.read(saved) if arguments.append and saved.exists() else Report()
     sections = []
     with Stage(arguments.records, arguments.job) as stage:
+        stage.warm_broker(arguments.servers[-1])
         for name in arguments.scenarios:
             for server in scenarios.servers_for(name, arguments.servers):
                 sections.append(_run_scenario(stage, name, server, arguments))

@@ -344,7 +344,6 @@ _ALL += [
 ]
 
 SCENARIOS: dict[str, Callable[[Heat], None]] = {scenario.__name__.replace("_", "-"): scenario for scenario in _ALL}
-# `memory` comes first: its long runs let the broker's JVM compile its fetch path before any rate is compared.
 DEFAULT = ["memory", "same-statements"]
 SCRIPTS = [scenario.__name__ for scenario in _SCRIPTS]
 DEFAULT_WITH_PEERS = ["memory", "employee", "indexed", "wide", "upsert", "debezium", "restart", *SCRIPTS]

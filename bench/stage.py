@@ -19,6 +19,8 @@ PARTITIONS = 4
 FAR_BROKER_MS = 10
 PROGRAMS = ROOT / "build/release/bench"
 
+_WARMING_RECORDS = 40_000
+_WARMING_RUNS = 10
 _DURABLE = {"innodb_flush_log_at_trx_commit": 1, "sync_binlog": 1, "innodb_buffer_pool_size": "1G"}
 SERVER_OPTIONS: dict[str, dict[str, object]] = {
     "mysql": _DURABLE | {"innodb_redo_log_capacity": "1G", "secure_file_priv": ""},
@@ -94,6 +96,15 @@ class Stage(contextlib.ExitStack):
             self._servers[name] = self.enter_context(server)
         return self._servers[name]
 
+    def warm_broker(self, server: str) -> None:
+        """A new JVM compiles itself on the contenders' cores. Many small fetches and commits get that over with."""
+        topic, count = self.kafka.create_topic(partitions=PARTITIONS), min(self.records, _WARMING_RECORDS)
+        self.produce(topic, EMPLOYEE.changes(count), messages.encoder(EMPLOYEE), PARTITIONS, batch_records=4)
+        settings = {"kafka": {"properties": {"fetch.max.bytes": 1000}}, "checkpoint": {"interval": "5ms"}}
+        for _ in range(_WARMING_RUNS):
+            with self.database_with(server, EMPLOYEE.definition()) as db:
+                self.lockstep.run("run", self.job(db.url, topic, EMPLOYEE, **settings), "--until-end")
+
     def load(self, workload: Workload) -> Load:
         return Load(workload, self.records // workload.divisor)
 
@@ -101,8 +112,15 @@ class Stage(contextlib.ExitStack):
         """The arguments that make lockstep produce employees."""
         return ["generate", "--brokers", self.kafka.bootstrap, "--topic", topic, "--count", count, "--rate", rate]
 
-    def produce(self, topic: str, changes: Iterable[Change], encode: messages.Encoder, partitions: int) -> None:
-        producer = self.kafka.producer(properties={"linger.ms": 50})
+    def produce(
+        self,
+        topic: str,
+        changes: Iterable[Change],
+        encode: messages.Encoder,
+        partitions: int,
+        batch_records: int = 10_000,
+    ) -> None:
+        producer = self.kafka.producer(properties={"linger.ms": 50, "batch.num.messages": batch_records})
         for operation, row in changes:
             key, value = encode(operation, row)
             while True:

@@ -20,14 +20,19 @@ static const struct connector *late_starter(const struct plan *plan, const struc
     return NULL;
 }
 
+/* Whether some of its rows have passed through no state. */
+static bool has_raw_rows(const struct step *step) {
+    bool has = !step->is_after_state;
+    for (size_t i = 0; !has && !step_keeps_state(step) && i < step->input_count; i++) {
+        has = has_raw_rows(step->inputs[i]);
+    }
+    return has;
+}
+
 static bool is_first_with_state(const struct step *step) {
     bool is_first = false;
     for (size_t i = 0; i < step->input_count; i++) {
-        const struct step *before = step->inputs[i];
-        while (before->is_after_state && !step_keeps_state(before)) {
-            before = before->inputs[0];
-        }
-        is_first |= !before->is_after_state || step->inputs[i]->kind == STEP_NORMALIZE;
+        is_first |= has_raw_rows(step->inputs[i]) || step->inputs[i]->kind == STEP_NORMALIZE;
     }
     return is_first || step->kind == STEP_AGGREGATE;
 }

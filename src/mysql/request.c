@@ -56,9 +56,11 @@ static inline char *put_value(char *out, const struct cell *cell) {
     return out + cell->length;
 }
 
-static char *put_types(char *out, const struct parameter_types *types) {
+static char *put_types(char *out, const struct parameter_types *types, struct cell_rows cells) {
     for (size_t i = 0; i < types->count; i++) {
-        out = put_integer(out, types->items[i], sizeof *types->items);
+        bool is_raw = types->items[i] == MYSQL_TYPE_STRING && cells.takes_raw_text != NULL &&
+                      cells.takes_raw_text[i % cells.column_count];
+        out = put_integer(out, is_raw ? MYSQL_TYPE_BLOB : types->items[i], sizeof *types->items);
     }
     return out;
 }
@@ -94,7 +96,7 @@ void request_write_execute(struct buffer *request, uint32_t statement_id, struct
     unsigned char *nulls = memset(out, 0, bitmap_bytes);
     if (types->count > 0) {
         out = put_integer(out + bitmap_bytes, !types->are_known_to_server, 1);
-        out = types->are_known_to_server ? out : put_types(out, types);
+        out = types->are_known_to_server ? out : put_types(out, types, cells);
     }
     size_t parameter = 0;
     for (size_t row = 0; row < cells.row_count; row++) {
@@ -111,55 +113,51 @@ void request_write_execute(struct buffer *request, uint32_t statement_id, struct
     buffer_truncate(request, (size_t)(out - request->bytes));
 }
 
-/* Shortens `cells` to the rows that agree on their types, and returns the most bytes that those can take. */
-static size_t survey_bulk(struct cell_rows *cells, struct parameter_types *types) {
-    size_t bytes = 0;
-    for (size_t column = 0; column < types->count; column++) {
-        types->items[column] = MYSQL_TYPE_NULL;
-    }
-    for (size_t row = 0; row < cells->row_count; row++) {
-        for (size_t column = 0; column < cells->column_count; column++) {
-            const struct cell *cell = &cells->rows[row][cells->columns[column]];
-            uint16_t type = wire_types[cell->kind];
-            if (type != types->items[column] && type != MYSQL_TYPE_NULL) {
-                if (types->items[column] != MYSQL_TYPE_NULL) {
-                    cells->row_count = row;
-                    return bytes;
-                }
-                types->items[column] = type;
+/* For each cell an indicator (1) and any value. False, with nothing added, if a type differs from an earlier row's. */
+static bool append_bulk_row(struct buffer *request, const struct cell *row, struct cell_rows cells, uint16_t *types) {
+    size_t most_bytes = cells.column_count * (1 + LONGEST_PREFIX_BYTES);
+    for (size_t column = 0; column < cells.column_count; column++) {
+        const struct cell *cell = &row[cells.columns[column]];
+        uint16_t type = wire_types[cell->kind];
+        if (type != types[column] && type != MYSQL_TYPE_NULL) {
+            if (types[column] != MYSQL_TYPE_NULL) {
+                return false;
             }
-            bytes += 1 + LONGEST_PREFIX_BYTES + (has_bytes(cell) ? cell->length : 0);
+            types[column] = type;
+        }
+        if (has_bytes(cell)) {
+            __builtin_prefetch(cell->bytes); /* Another core has written them. */
+            most_bytes += cell->length;
         }
     }
-    return bytes;
-}
-
-static char indicator_of(enum cell_kind kind) {
-    if (wire_types[kind] != MYSQL_TYPE_NULL) {
-        return STMT_INDICATOR_NONE;
-    }
-    return kind == CELL_ABSENT ? STMT_INDICATOR_DEFAULT : STMT_INDICATOR_NULL;
-}
-
-/* Statement id (4), flags (2), types; then for each cell an indicator (1) and any value. */
-size_t request_write_bulk(struct buffer *request, uint32_t statement_id, struct cell_rows cells,
-                          struct parameter_types *types) {
-    size_t most_bytes = 6 + types->count * sizeof *types->items + survey_bulk(&cells, types);
-    types->are_known_to_server = false;
-    buffer_truncate(request, 0);
-    char *out = put_integer(buffer_extend(request, most_bytes), statement_id, 4);
-    out = put_types(put_integer(out, STMT_BULK_FLAG_CLIENT_SEND_TYPES, 2), types);
-    for (size_t row = 0; row < cells.row_count; row++) {
-        const struct cell *row_cells = cells.rows[row];
-        for (size_t column = 0; column < cells.column_count; column++) {
-            const struct cell *cell = &row_cells[cells.columns[column]];
-            char indicator = indicator_of(cell->kind);
-            *out++ = indicator;
-            if (indicator == STMT_INDICATOR_NONE) {
-                out = put_value(out, cell);
-            }
+    char *out = buffer_extend(request, most_bytes);
+    for (size_t column = 0; column < cells.column_count; column++) {
+        const struct cell *cell = &row[cells.columns[column]];
+        if (wire_types[cell->kind] != MYSQL_TYPE_NULL) {
+            *out = STMT_INDICATOR_NONE;
+            out = put_value(out + 1, cell);
+        } else {
+            *out++ = cell->kind == CELL_ABSENT ? STMT_INDICATOR_DEFAULT : STMT_INDICATOR_NULL;
         }
     }
     buffer_truncate(request, (size_t)(out - request->bytes));
-    return cells.row_count;
+    return true;
+}
+
+/* Statement id (4), flags (2), types, rows. */
+size_t request_write_bulk(struct buffer *request, uint32_t statement_id, struct cell_rows cells,
+                          struct parameter_types *types) {
+    types->are_known_to_server = false;
+    for (size_t column = 0; column < types->count; column++) {
+        types->items[column] = MYSQL_TYPE_NULL;
+    }
+    buffer_truncate(request, 0);
+    buffer_extend(request, 6 + types->count * sizeof *types->items);
+    size_t count = 0;
+    while (count < cells.row_count && append_bulk_row(request, cells.rows[count], cells, types->items)) {
+        count++;
+    }
+    char *out = put_integer(request->bytes, statement_id, 4);
+    put_types(put_integer(out, STMT_BULK_FLAG_CLIENT_SEND_TYPES, 2), types, cells);
+    return count;
 }

@@ -27,6 +27,7 @@ struct cell_rows {
     size_t row_count;
     const uint16_t *columns;
     size_t column_count;
+    const bool *takes_raw_text; /* For each of `columns`, as table_takes_raw_text says; or NULL. */
 };
 
 struct statement *statement_prepare(struct connection *connection, struct slice sql, struct error *err);

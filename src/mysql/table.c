@@ -298,6 +298,11 @@ bool table_verify(struct connection *connection, const struct table *table, stru
             error_set(err, ERROR_STALE, "table %s.%s has gained a trigger", table->database, table->name));
 }
 
+bool table_takes_raw_text(const struct table *table, const struct column *column) {
+    return (column->type == COLUMN_CHAR || column->type == COLUMN_VARCHAR || column->type == COLUMN_TEXT) &&
+           !table->is_view && column->charset != NULL && strcmp(column->charset, "utf8mb4") == 0;
+}
+
 const struct column *table_column(const struct table *table, struct slice name) {
     for (size_t i = 0; i < table->column_count; i++) {
         if (slice_equal_fold(slice_of(table->columns[i].name), name)) {

@@ -100,6 +100,10 @@ bool table_verify(struct connection *connection, const struct table *table, stru
 /* Whether a "?" in the labels of this ENUM or SET may stand for another character. */
 bool column_may_hide_labels(const struct column *column);
 
+/* Whether it stores UTF-8 that is sent as bytes just as it would the text. The server still checks the bytes, but is
+ * spared decoding each character. table_verify vouches for this, except beneath a view. */
+bool table_takes_raw_text(const struct table *table, const struct column *column);
+
 /* Whatever the case; NULL if there is none. */
 const struct column *table_column(const struct table *table, struct slice name);
 

@@ -29,8 +29,9 @@ struct window_ends {
 
 /* Neither takes a SESSION. */
 struct window_ends window_ends_of(const struct window_spec *window, int64_t reading_ms);
-bool window_has_whole_seconds(const struct window_spec *window); /* As all its bounds then have. */
 int64_t window_start_ms(const struct window_spec *window, int64_t end_ms);
+
+bool window_has_whole_seconds(const struct window_spec *window); /* As all its bounds then have. */
 
 /* Leaves out those that the watermark has closed. */
 struct window_ends window_ends_open(struct window_ends ends, const struct zone *zone, int64_t watermark_ms);

@@ -95,7 +95,7 @@ static bool insert_rows(struct store *store, const struct cell *const *rows, siz
     for (size_t i = 0; i < count; i++) {
         sql_append(&sql, "%r(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, UTC_TIMESTAMP(3))", i > 0 ? ", " : "");
     }
-    return execute(store, &sql, (struct cell_rows){rows, count, in_order, ROW_WIDTH}, err);
+    return execute(store, &sql, (struct cell_rows){rows, count, in_order, ROW_WIDTH, NULL}, err);
 }
 
 static bool insert_part(struct store *store, int64_t id, const char *field, struct slice bytes, struct error *err) {
@@ -105,7 +105,7 @@ static bool insert_part(struct store *store, int64_t id, const char *field, stru
     const struct cell cells[] = {bytes_cell(CELL_TEXT, slice_of(store->job_name)), integer_cell(id),
                                  bytes_cell(CELL_TEXT, slice_of(field)), bytes_cell(CELL_BYTES, bytes)};
     const struct cell *row = cells;
-    return execute(store, &sql, (struct cell_rows){&row, 1, in_order, COUNT_OF(cells)}, err);
+    return execute(store, &sql, (struct cell_rows){&row, 1, in_order, COUNT_OF(cells), NULL}, err);
 }
 
 static bool insert_split(struct store *store, struct cell *row, size_t piece_bytes, struct error *err) {

@@ -115,7 +115,7 @@ static bool send_prepared(struct writing *writing, struct listing *listing, uint
     }
     struct statement_result result;
     bool is_sent = statement_execute(
-        listing->prepared, (struct cell_rows){rows, listing->count, columns, COUNT_OF(columns)}, &result, err);
+        listing->prepared, (struct cell_rows){rows, listing->count, columns, COUNT_OF(columns), NULL}, &result, err);
     *affected = result.affected_rows;
     return is_sent;
 }

@@ -27,18 +27,27 @@ struct baton {
     struct gate gate;
     struct baton_choice choice;
     uint64_t last_ticket;
+    uint64_t switch_ticket; /* The last that was asked for in the other way. */
+    uint64_t holder;
     int64_t held_until_us;
     unsigned user_count; /* Those that wait too. */
     int64_t counted_until_us;
-    int64_t spell_us;
+    double shared_us; /* A clock that runs at 1 / user_count. */
+    double spell_us;
     size_t spell_rows;
+    unsigned spell_statements;
+};
+
+struct baton_ticket {
+    uint64_t number; /* Never 0. */
+    double shared_us;
 };
 
 void baton_init(struct baton *baton);
 void baton_release(struct baton *baton);
 
-/* Around one statement. No ticket is 0. */
-uint64_t baton_take(struct baton *baton);
-void baton_pass(struct baton *baton, uint64_t ticket, size_t row_count);
+/* Around one statement. */
+struct baton_ticket baton_take(struct baton *baton);
+void baton_pass(struct baton *baton, struct baton_ticket ticket, size_t row_count);
 
 #endif

@@ -97,12 +97,12 @@ static bool judge_warnings(struct executor *executor, const struct target *own, 
     return is_fine;
 }
 
-static uint64_t take_baton(const struct executor *executor) {
-    return executor->is_appending && executor->baton != NULL ? baton_take(executor->baton) : 0;
+static struct baton_ticket take_baton(const struct executor *executor) {
+    return executor->is_appending && executor->baton != NULL ? baton_take(executor->baton) : (struct baton_ticket){0};
 }
 
-static void pass_baton(const struct executor *executor, uint64_t ticket, uint64_t row_count) {
-    if (ticket != 0) {
+static void pass_baton(const struct executor *executor, struct baton_ticket ticket, uint64_t row_count) {
+    if (ticket.number != 0) {
         baton_pass(executor->baton, ticket, row_count);
     }
 }
@@ -118,7 +118,8 @@ bool executor_run_rows(struct executor *executor, enum executor_use use, struct 
     struct statement_result result = {0};
     bool is_done = statement != NULL && executor_set_savepoint(executor, err);
     if (is_done) {
-        uint64_t ticket = use == EXECUTOR_BULK ? take_baton(executor) : 0; /* Others are too short to gain. */
+        /* Other statements are too short to gain. */
+        struct baton_ticket ticket = use == EXECUTOR_BULK ? take_baton(executor) : (struct baton_ticket){0};
         is_done = (use == EXECUTOR_BULK ? statement_execute_bulk : statement_execute)(statement, cells, &result, err);
         pass_baton(executor, ticket, cells.row_count);
     }
@@ -141,7 +142,7 @@ bool executor_load(struct executor *executor, const struct table *table, const u
                    : connection_execute(connection, err, "SAVEPOINT lockstep_load"))) {
         return false;
     }
-    uint64_t ticket = take_baton(executor);
+    struct baton_ticket ticket = take_baton(executor);
     bool is_run = load_execute(connection, table, table_columns, cells, &result, err);
     pass_baton(executor, ticket, cells.row_count);
     if (!is_run) {
@@ -159,7 +160,7 @@ static struct cell_rows one_row(struct executor *executor, const struct cell *co
     for (size_t i = 0; i < count; i++) {
         columns[i] = (uint16_t)i;
     }
-    return (struct cell_rows){row, 1, columns, count};
+    return (struct cell_rows){row, 1, columns, count, NULL};
 }
 
 bool executor_run(struct executor *executor, enum executor_use use, struct error *err) {

@@ -55,8 +55,8 @@ static struct statement *prepare(const char *sql) {
 
 static bool execute(struct statement *statement, const struct cell *row) {
     struct statement_result result;
-    return statement_execute(statement, (struct cell_rows){&row, 1, in_order, statement_parameter_count(statement)},
-                             &result, &err);
+    return statement_execute(
+        statement, (struct cell_rows){&row, 1, in_order, statement_parameter_count(statement), NULL}, &result, &err);
 }
 
 static struct table *load_table(const char *name) {
@@ -130,11 +130,11 @@ static void bulk_takes_defaults_and_mixed_types_all_or_nothing(void **state) {
     struct statement *insert = prepare("INSERT INTO bulk VALUES (?, ?)");
     struct statement_result result;
     run("BEGIN");
-    expect_error(statement_execute_bulk(insert, (struct cell_rows){list, 5, in_order, 2}, &result, &err),
+    expect_error(statement_execute_bulk(insert, (struct cell_rows){list, 5, in_order, 2, NULL}, &result, &err),
                  ERROR_BAD_RECORD);
-    expect_error(statement_execute_bulk(insert, (struct cell_rows){list + 2, 3, in_order, 2}, &result, &err),
+    expect_error(statement_execute_bulk(insert, (struct cell_rows){list + 2, 3, in_order, 2, NULL}, &result, &err),
                  ERROR_BAD_RECORD);
-    expect(statement_execute_bulk(insert, (struct cell_rows){list, 4, in_order, 2}, &result, &err));
+    expect(statement_execute_bulk(insert, (struct cell_rows){list, 4, in_order, 2, NULL}, &result, &err));
     run("COMMIT");
     assert_int_equal(result.affected_rows, 4);
     assert_string_equal(ask("SELECT GROUP_CONCAT(IFNULL(v, '-') ORDER BY id) FROM bulk"), "default,7,seven,-");
@@ -293,12 +293,13 @@ static void a_load_is_exact_or_says_that_it_is_not(void **state) {
     };
     const struct cell *list[] = {cells[0], cells[1], cells[2], cells[3], cells[4]};
     struct load_result result;
-    expect(load_execute(session, table, in_order, (struct cell_rows){list, 2, in_order, 3}, &result, &err));
+    expect(load_execute(session, table, in_order, (struct cell_rows){list, 2, in_order, 3, NULL}, &result, &err));
     assert_true(result.is_exact);
     assert_string_equal(ask("SELECT GROUP_CONCAT(CONCAT_WS(' ', id, HEX(v), r) ORDER BY id) FROM loaded"),
                         "-9223372036854775808 090A5C4E000D22F09F8DB5 0.1,2 4E554C4C");
     for (size_t i = 2; i < COUNT_OF(list); i++) {
-        expect(load_execute(session, table, in_order, (struct cell_rows){list + i, 1, in_order, 3}, &result, &err));
+        expect(
+            load_execute(session, table, in_order, (struct cell_rows){list + i, 1, in_order, 3, NULL}, &result, &err));
         assert_false(result.is_exact);
     }
     table_destroy(table);

@@ -52,9 +52,7 @@ void grouping_admit(struct grouping *grouping, struct entrant entrant, const str
         entrant.group->next = grouping->entered;
         grouping->entered = entrant.group;
     }
-    const char *refusal = grouping->foldings.may_refuse
-                              ? group_refusal(&grouping->keeper, &grouping->foldings, entrant.group, entrant.shares)
-                              : NULL;
+    const char *refusal = group_refusal(&grouping->keeper, &grouping->foldings, entrant.group, entrant.shares);
     if (refusal != NULL) {
         keeper_set_aside(&grouping->keeper, 0, tuple, SETBACK_BAD, refusal);
         return;

@@ -253,6 +253,16 @@ static void append_on_duplicate(const struct insert *insert) {
     }
 }
 
+/* Only MariaDB decodes each character of a parameter. */
+static const bool *choose_raw_text(const struct insert *insert) {
+    const struct target *target = insert->target;
+    bool *is_raw = arena_zeroed(&insert->executor->scratch, insert->column_count, sizeof *is_raw);
+    for (size_t i = 0; target->table->server.is_mariadb && i < insert->column_count; i++) {
+        is_raw[i] = table_takes_raw_text(target->table, target->columns[insert->columns[i]]);
+    }
+    return is_raw;
+}
+
 static bool run(const struct insert *insert, struct error *err) {
     if (insert->is_ragged) {
         return executor_run(insert->executor, EXECUTOR_ONCE, err);
@@ -261,7 +271,7 @@ static bool run(const struct insert *insert, struct error *err) {
     for (size_t i = 0; i < insert->list.count; i++) {
         rows[i] = insert->list.rows[i]->cells;
     }
-    struct cell_rows cells = {rows, insert->list.count, insert->columns, insert->column_count};
+    struct cell_rows cells = {rows, insert->list.count, insert->columns, insert->column_count, choose_raw_text(insert)};
     return executor_run_rows(insert->executor, insert->is_bulk ? EXECUTOR_BULK : EXECUTOR_OFTEN, cells, err);
 }
 

@@ -93,7 +93,7 @@ bool row_sender_load(struct executor *executor, struct row_list *list, bool *is_
            list->rows[count]->op == ROW_INSERT && (rows[count] = fit_row(arena, list->rows[count], is_sent)) != NULL) {
         row_list_foresee(list, count++);
     }
-    struct cell_rows load = {rows, count, cells, column_count};
+    struct cell_rows load = {rows, count, cells, column_count, NULL};
     if (count >= fewest_rows(target) && !executor_load(executor, target->table, columns, load, is_loaded, err)) {
         return false;
     }

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import jdbc_url, text_rows
+from shop import TIMED
 
 ON_TIME = "FOR SYSTEM_TIME AS OF e.at"
 
@@ -155,6 +156,20 @@ def test_check_names_a_missing_column_index_and_grant(db, new_db, script, lockst
     assert "no index serves `id`" in lockstep.run("check", sql).stdout
     other.execute(f"REVOKE SELECT ON `{other.name}%`.* FROM {other.account}")
     assert f"GRANT SELECT ON `{other.name}`.`dim`" in lockstep.run("check", sql, expect=2).stdout
+
+
+def test_a_lookup_s_condition_sees_the_watermark_of_its_own_row(mysql_db, script, lockstep):
+    mysql_db.execute("CREATE TABLE dim (id INT, s INT, KEY (id))")
+    mysql_db.execute("INSERT INTO dim VALUES (1, 10), (1, 12), (1, 14)")
+    mysql_db.execute("CREATE TABLE found (ms BIGINT, s INT)")
+    sql, records = script(mysql_db), [{"id": 1, "ms": ms} for ms in (10_000, 12_000, 14_000)]
+    sql.source("e", f"id INT, at AS PROCTIME(), {TIMED}", records, partitions=1)
+    sql.table("dim", "id INT, s INT")
+    sql.table("found", "ms BIGINT, s INT")
+    condition = "d.id = e.id AND d.s = SECOND(CURRENT_WATERMARK(e.ts))"
+    sql.write(f"INSERT INTO found SELECT ms, s FROM e LEFT JOIN dim {ON_TIME} d ON {condition}")
+    lockstep.run("run", sql, "--until-end")
+    assert mysql_db.query("SELECT * FROM found ORDER BY ms") == [(10_000, None), (12_000, 10), (14_000, 12)]
 
 
 def test_a_row_that_its_type_cannot_hold_makes_the_record_bad(mysql_db, script, lockstep):

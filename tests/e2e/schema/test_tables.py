@@ -48,6 +48,19 @@ def test_added_widened_and_dropped_columns_are_noticed(kafka, db, job, lockstep)
     ]
 
 
+def test_text_keeps_its_meaning_when_its_column_changes_character_set(kafka, db, job, lockstep):
+    """Text for utf8mb4 may be sent as bytes, which another character set would take without complaint."""
+    db.execute("CREATE TABLE t (name VARCHAR(9), note TEXT) CHARSET utf8mb4")
+    spec = job(db, checkpoint=QUICK, sinks=[{"table": "t"}])
+    worker = lockstep.spawn("run", spec)
+    for turn, charset in enumerate(["utf8mb4", "latin1", "utf16", "utf8mb4"], 1):
+        db.execute(f"ALTER TABLE t MODIFY name VARCHAR(9) CHARSET {charset}")
+        kafka.produce(spec.topic, [{"name": "Zoë", "note": "\0🍵 "}] * 40)
+        worker.wait_until(lambda turn=turn: db.count("t") == 40 * turn)
+        assert set(db.query("SELECT * FROM t")) == {("Zoë", "\0🍵 ")}
+    worker.stop()
+
+
 def test_ddl_finishes_while_a_window_fills(kafka, db, job, lockstep):
     db.execute("CREATE TABLE t (id INT)")
     spec = job(db, window="1h", log={"level": "debug"}, sinks=[{"table": "t"}])
