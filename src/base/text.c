@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-size_t text_decode(struct slice text, uint32_t *code_point) {
+static inline size_t decode(struct slice text, uint32_t *code_point) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (text.length == 0) {
         return 0;
@@ -28,6 +28,10 @@ size_t text_decode(struct slice text, uint32_t *code_point) {
     return point < least[length] || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF) ? 0 : length;
 }
 
+size_t text_decode(struct slice text, uint32_t *code_point) {
+    return decode(text, code_point);
+}
+
 void text_append_code_point(struct buffer *out, uint32_t code_point) {
     static const unsigned char lead[] = {0, 0, 0xC0, 0xE0, 0xF0};
     size_t length = 1 + (size_t)(code_point >= 0x80) + (size_t)(code_point >= 0x800) + (size_t)(code_point >= 0x10000);
@@ -42,7 +46,7 @@ void text_append_code_point(struct buffer *out, uint32_t code_point) {
 bool text_is_utf8(struct slice text) {
     for (size_t at = 0; at < text.length;) {
         uint32_t point = 0;
-        size_t length = (unsigned char)text.bytes[at] < 0x80 ? 1 : text_decode(slice_from(text, at), &point);
+        size_t length = decode((struct slice){text.bytes + at, text.length - at}, &point);
         if (length == 0) {
             return false;
         }

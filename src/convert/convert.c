@@ -246,6 +246,20 @@ bool converter_prepare(struct converter *converter, struct error *err) {
     return check_settings(converter, err) && check_zone(converter, err);
 }
 
+struct plain_values converter_plain_values(const struct converter *converter) {
+    const struct column *column = converter->column;
+    if (converter->convert == convert_integer && converter->settings->format == NULL) {
+        return (struct plain_values){.least = -(int64_t)MIN(converter->most_negative, INT64_MAX),
+                                     .end = (int64_t)MIN(converter->most_positive, INT64_MAX - 1) + 1,
+                                     .whole_kind = converter->most_negative == 0 ? CELL_UNSIGNED : CELL_INTEGER};
+    }
+    if (converter->convert == convert_text && converter->charset.kind == CHARSET_UTF8 && column->type != COLUMN_CHAR) {
+        uint64_t most = column->type == COLUMN_VARCHAR ? column->max_characters : column->max_bytes;
+        return (struct plain_values){.end_of_lengths = (uint32_t)MIN(most + 1, UINT32_MAX)};
+    }
+    return (struct plain_values){0};
+}
+
 void converter_release(struct converter *converter) {
     charset_close(&converter->charset);
     buffer_release(&converter->text);

@@ -60,6 +60,16 @@ void converter_release(struct converter *converter);
 /* Any value, null too. Whether the column may be NULL is for the caller to judge. */
 bool convert_value(const struct conversion *conversion);
 
+/* The values that convert_value takes just as they are. A zeroed struct has none. */
+struct plain_values {
+    int64_t least; /* Numbers that are written as integers, from this one up to but without `end`. */
+    int64_t end;
+    enum cell_kind whole_kind;
+    uint32_t end_of_lengths; /* Text of fewer bytes. */
+};
+
+struct plain_values converter_plain_values(const struct converter *converter); /* For a table's column. */
+
 bool column_holds_text(const struct column *column);
 bool column_holds_bytes(const struct column *column);
 bool column_holds_numbers(const struct column *column);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "flow/results/rounds.h"
 #include "flow/route.h"
+#include "flow/row_maker.h"
 #include "target/batch_rows.h"
 #include "value/limits.h"
 
@@ -20,11 +21,12 @@ struct pipeline {
     struct script *script;
     struct facts *facts;
     struct fact_store store;
-    struct arena scratch;       /* For one record. */
-    struct route *routes;       /* One for each sink. */
-    struct target_list targets; /* Of all routes. */
-    struct buffer deleted_key;  /* The Kafka key of the last delete event. */
-    struct rounds rounds;       /* Of a script. */
+    struct arena scratch;             /* For one record. */
+    struct route *routes;             /* One for each sink. */
+    struct target_list targets;       /* Of all routes. */
+    struct buffer deleted_key;        /* The Kafka key of the last delete event. */
+    struct rounds rounds;             /* Of a script. */
+    const struct target *lone_target; /* If each record goes straight there, as an insert. */
     bool is_ready;
 };
 
@@ -83,8 +85,21 @@ struct target_list pipeline_targets(const struct pipeline *pipeline) {
     return pipeline->targets;
 }
 
+/* Nothing but its mapping may look into a record, and nothing but the value's own text may say what it holds. */
+static const struct target *find_lone_target(const struct pipeline *pipeline) {
+    const struct job *job = pipeline->job;
+    const struct target *target = pipeline->routes[0].target;
+    bool is_plain = job->plan == NULL && job->format.type == FORMAT_JSON && job->format.encoding == NULL &&
+                    job->kafka.schema_registry.url == NULL && job->transform == NULL && job->backfill == NULL;
+    return is_plain && job->sink_count == 1 && target != NULL && target->kind == TARGET_APPEND &&
+                   route_takes_all(&pipeline->routes[0])
+               ? target
+               : NULL;
+}
+
 static bool open_routes(struct pipeline *pipeline, bool adapts, struct error *err) {
     pipeline->is_ready = false;
+    pipeline->lone_target = NULL;
     struct target_list *all = &pipeline->targets;
     all->count = 0;
     for (struct route *route = pipeline->routes; route < pipeline->routes + pipeline->job->sink_count; route++) {
@@ -96,6 +111,7 @@ static bool open_routes(struct pipeline *pipeline, bool adapts, struct error *er
             all->items[all->count++] = route->targets[i];
         }
     }
+    pipeline->lone_target = find_lone_target(pipeline);
     pipeline->is_ready = true;
     return true;
 }
@@ -121,6 +137,7 @@ bool pipeline_open_sink(struct pipeline *pipeline, size_t sink, struct sink_site
                         struct error *err) {
     INVARIANT(sink < pipeline->job->sink_count);
     options.is_read_only = pipeline->rounds.only_looks = true;
+    pipeline->lone_target = NULL;
     pipeline->routes[sink].context.site = site;
     pipeline->routes[sink].context.options = options;
     pipeline->is_ready = true;
@@ -129,6 +146,7 @@ bool pipeline_open_sink(struct pipeline *pipeline, size_t sink, struct sink_site
 
 void pipeline_close(struct pipeline *pipeline) {
     pipeline->targets.count = 0;
+    pipeline->lone_target = NULL;
     for (size_t i = 0; i < pipeline->job->sink_count; i++) {
         route_close(&pipeline->routes[i]);
     }
@@ -202,7 +220,8 @@ static bool add_change(struct pipeline *pipeline, struct mapping_input *input, c
     return is_added;
 }
 
-static bool add_rows(struct pipeline *pipeline, struct batch *batch, const struct record *record, struct error *err) {
+static bool decode_and_route(struct pipeline *pipeline, struct batch *batch, const struct record *record,
+                             struct error *err) {
     struct change *changes = NULL;
     if (!decoder_decode(pipeline->decoder, record, &pipeline->scratch, &changes, err)) {
         return false;
@@ -221,6 +240,24 @@ static bool add_rows(struct pipeline *pipeline, struct batch *batch, const struc
         } else if (!add_change(pipeline, &input, change, batch, limit_bytes, err)) {
             return false;
         }
+    }
+    return true;
+}
+
+static bool add_rows(struct pipeline *pipeline, struct batch *batch, const struct record *record, struct error *err) {
+    const struct target *target = pipeline->lone_target;
+    const struct change *flat = target != NULL ? mapping_read_flat(target->mapping, record->value) : NULL;
+    if (flat != NULL) {
+        target_note_reached(target);
+        struct mapping_input input = {
+            .record = record, .change = flat, .scratch = &pipeline->scratch, .arena = batch_arena(batch)};
+        return row_maker_add(target, &input, batch, err);
+    }
+    if (!decode_and_route(pipeline, batch, record, err)) {
+        return false;
+    }
+    if (target != NULL) {
+        mapping_note_unflat(target->mapping, record->value, &pipeline->scratch);
     }
     return true;
 }

@@ -291,6 +291,12 @@ static bool add_change(struct route *route, const struct target *target, struct 
     return is_added;
 }
 
+bool route_takes_all(const struct route *route) {
+    const struct sink_settings *settings = route->context.settings;
+    return settings->topics.count == 0 && settings->source_table == NULL && route->filter == NULL &&
+           settings->each == NULL;
+}
+
 bool route_add(struct route *route, struct mapping_input *input, struct batch *batch, struct error *err) {
     const struct sink_settings *settings = route->context.settings;
     const struct change *change = input->change;

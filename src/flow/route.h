@@ -35,6 +35,8 @@ bool route_adapt(struct route *route, struct error *err);
 
 const struct table *route_table(const struct route *route); /* NULL unless it has exactly one. */
 
+bool route_takes_all(const struct route *route); /* Each plain record, as it is and without a look at it. */
+
 /* Adds the rows, if any, that `input->change` gives this sink. */
 bool route_add(struct route *route, struct mapping_input *input, struct batch *batch, struct error *err);
 

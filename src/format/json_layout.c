@@ -253,21 +253,31 @@ static size_t count_members(const struct value *object) {
     return count;
 }
 
+bool json_layout_may_learn(struct slice text) {
+    return text.length <= MOST_BYTES && slice_starts_with(text, SLICE("{"));
+}
+
+bool json_layout_learn(struct json_layout *layout, struct slice text, const struct value *document) {
+    layout->places = arena_zeroed(&layout->arena, count_members(document) + 1, sizeof *layout->places);
+    layout->cells = arena_zeroed(&layout->arena, count_members(document), sizeof *layout->cells);
+    char *copy = arena_allocate(&layout->arena, text.length + BLOCK_BYTES);
+    struct lesson lesson = {layout, text, copy_with_nuls(copy, text), 0};
+    if (!learn_members(&lesson, document, 0)) {
+        return false;
+    }
+    layout->places[layout->place_count] = place_after_gap(&lesson, text.length);
+    return true;
+}
+
 void json_layout_note_miss(struct json_layout *layout, struct slice text, const struct value *document) {
-    if (layout->miss_count++ % MISSES_PER_LESSON != 0 || text.length > MOST_BYTES ||
-        !slice_starts_with(text, SLICE("{")) || document->next != NULL) {
+    if (layout->miss_count++ % MISSES_PER_LESSON != 0 || !json_layout_may_learn(text) || document->next != NULL) {
         return;
     }
     struct json_layout next = {.tag_of = layout->tag_of, .context = layout->context, .miss_count = layout->miss_count};
-    next.places = arena_zeroed(&next.arena, count_members(document) + 1, sizeof *next.places);
-    next.cells = arena_zeroed(&next.arena, count_members(document), sizeof *next.cells);
-    struct lesson lesson = {&next, text, copy_with_nuls(arena_allocate(&next.arena, text.length + BLOCK_BYTES), text),
-                            0};
-    if (!learn_members(&lesson, document, 0)) {
+    if (!json_layout_learn(&next, text, document)) {
         json_layout_release(&next);
         return;
     }
-    next.places[next.place_count] = place_after_gap(&lesson, text.length);
     json_layout_release(layout);
     *layout = next;
 }

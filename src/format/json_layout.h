@@ -53,6 +53,11 @@ static inline void json_cell_give(const struct json_cell *cell, struct value *va
 /* Takes a text that was left to json_parse, with the document that it gave. Now and then it becomes the layout. */
 void json_layout_note_miss(struct json_layout *layout, struct slice text, const struct value *document);
 
+/* Its parts, for a caller that chooses its own lessons. `layout` knows none yet, and after a failure needs releasing.
+ */
+bool json_layout_may_learn(struct slice text);
+bool json_layout_learn(struct json_layout *layout, struct slice text, const struct value *document);
+
 void json_layout_release(struct json_layout *layout);
 
 #endif

@@ -25,6 +25,7 @@ void mapping_destroy(struct mapping *mapping) {
         converter_release(&mapping->sources[i].converter);
     }
     matcher_destroy(mapping->matcher);
+    json_layout_release(&mapping->flat.layout);
     pthread_mutex_destroy(&mapping->held.lock);
     arena_release(&mapping->held.arena);
     arena_release(&mapping->arena);

@@ -110,6 +110,27 @@ static bool refuse_null(const struct source *source, const struct value *value, 
                      value_describe(value), source->converter.target);
 }
 
+static inline bool fill_new_cell(struct source *source, const struct mapping_input *input, const struct image *image,
+                                 struct sourced sourced, struct cell *cell, struct error *err) {
+    if (!fill_cell(source, input, image, sourced, cell, err)) {
+        return false;
+    }
+    if (cell->kind == CELL_NULL && source->is_not_null) {
+        const struct value *value = sourced.value != NULL ? sourced.value : &NULL_VALUE;
+        if (!source->converter.column->is_auto_increment) {
+            return refuse_null(source, value, err) || name_subject(source, value, input->scratch, err);
+        }
+        cell->kind = CELL_ABSENT;
+    }
+    return true;
+}
+
+bool source_fill(struct mapping *mapping, size_t index, const struct mapping_input *input, const struct value *value,
+                 struct cell *cell, struct error *err) {
+    return fill_new_cell(&mapping->sources[index], input, &(struct image){0}, (struct sourced){value, DIALECT_PLAIN},
+                         cell, err);
+}
+
 static struct image match_row(struct mapping *mapping, const struct value *row) {
     bool is_object = row != NULL && row->kind == VALUE_OBJECT;
     return (struct image){.row = row,
@@ -132,7 +153,7 @@ static bool judge_fields(struct mapping *mapping, const struct image *image, str
            unknown_fields_judge(mapping, image->row, &image->picks, scratch, err);
 }
 
-bool mapping_fill(struct mapping *mapping, struct mapping_input *input, struct cell *cells, struct error *err) {
+static bool fill_row(struct mapping *mapping, struct mapping_input *input, struct cell *cells, struct error *err) {
     const struct change *change = input->change;
     struct image image = match_row(mapping, change->after != NULL ? change->after : change->before);
     image.script_change = change;
@@ -147,20 +168,18 @@ bool mapping_fill(struct mapping *mapping, struct mapping_input *input, struct c
         struct source *source = &mapping->sources[i];
         struct sourced sourced;
         if (!read_source(mapping, source, input, &image, &sourced, err) ||
-            !fill_cell(source, input, &image, sourced, &cells[i], err)) {
+            !fill_new_cell(source, input, &image, sourced, &cells[i], err)) {
             return false;
         }
         has_told |= source->tells && sourced.value != NULL;
-        if (cells[i].kind == CELL_NULL && source->is_not_null) {
-            const struct value *value = sourced.value != NULL ? sourced.value : &NULL_VALUE;
-            if (!source->converter.column->is_auto_increment) {
-                return refuse_null(source, value, err) || name_subject(source, value, input->scratch, err);
-            }
-            cells[i].kind = CELL_ABSENT;
-        }
     }
     return (has_told || relevance_judge_silence(mapping, input, image.row, err)) &&
            (!ignores || judge_fields(mapping, &image, input->scratch, err));
+}
+
+bool mapping_fill(struct mapping *mapping, struct mapping_input *input, struct cell *cells, struct error *err) {
+    return input->change == &mapping->flat.change ? flat_fill(mapping, input, cells, err)
+                                                  : fill_row(mapping, input, cells, err);
 }
 
 bool mapping_read(struct mapping *mapping, struct mapping_input *input, const struct value **values,

@@ -64,6 +64,12 @@ struct mapping_input {
  * does. A record is bad if it has none of the fields that the mapping expects, or as mapping_check_envelope says. */
 bool mapping_fill(struct mapping *mapping, struct mapping_input *input, struct cell *cells, struct error *err);
 
+/* A shorter way to mapping_fill, for a record's value in plain JSON. If that is laid out like an earlier one, the first
+ * gives a change that only this mapping's mapping_fill may look into, until the next call. Otherwise it gives NULL:
+ * pass the text to the second, once the record has been decoded and filled as usual. */
+const struct change *mapping_read_flat(struct mapping *mapping, struct slice text);
+void mapping_note_unflat(struct mapping *mapping, struct slice text, struct arena *scratch);
+
 /* Fills the `chosen` cells, or all if it is NULL, from the old row; the others are left as they are. Fields come from
  * `change->before`, and for a delete or tombstone then from the Kafka key: by name if it is an object, or as a whole if
  * exactly one chosen column reads a field. What neither has is CELL_ABSENT. A null is always CELL_NULL. */

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "convert/convert.h"
-#include "mapping/mapping.h"
+#include "mapping/flat.h"
 #include "mapping/path.h"
 
 enum source_kind {
@@ -52,6 +52,7 @@ struct mapping {
     struct matcher *matcher;
     struct source *sources;
     size_t source_count;
+    struct flat flat;
 };
 
 /* A value, and whose spelling it is in. */
@@ -59,6 +60,10 @@ struct sourced {
     const struct value *value; /* NULL if it is absent. */
     enum dialect dialect;
 };
+
+/* Fills one cell from a plain record, as mapping_fill does. `value` is NULL if it is absent. */
+bool source_fill(struct mapping *mapping, size_t index, const struct mapping_input *input, const struct value *value,
+                 struct cell *cell, struct error *err);
 
 /* Reads a path that does not start in the row. `row` is what $value stands for. */
 bool source_read_outside(struct mapping *mapping, const struct source *source, struct mapping_input *input,

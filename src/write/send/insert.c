@@ -6,7 +6,7 @@
 #include "write/send/row_sender.h"
 
 enum {
-    NEAR_PARAMETERS = 2048, /* A longer statement no longer fits the cache of the server's processor. */
+    NEAR_PARAMETERS = 1536, /* A longer statement no longer fits the cache of the server's processor. */
     FEWEST_BEST_ROWS = 32,
     MOST_BULK_ROWS = 16384,
     FIRST_VERSION_WITH_ROW_ALIAS = 80019

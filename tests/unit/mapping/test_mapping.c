@@ -269,6 +269,111 @@ static void no_refusal_quotes_the_value(void **state) {
     assert_true(refused > 100);
 }
 
+#define ANY_OF(seed, items) ((items)[(size_t)rand_r(seed) % COUNT_OF(items)])
+
+/* All that filling from that change gives and counts. */
+static const char *outcome_of(const struct record *record, const struct change *change) {
+    struct mapping_input input = {.record = record, .change = change, .scratch = &rig.arena, .arena = &rig.arena};
+    struct cell cells[MOST_COLUMNS];
+    uint64_t before = counter_read(COUNTER_UNKNOWN_FIELDS);
+    bool is_filled = mapping_fill(rig.mapping, &input, cells, &rig.err);
+    const char *text = arena_format(&rig.arena, "%d unknown: %s", (int)(counter_read(COUNTER_UNKNOWN_FIELDS) - before),
+                                    is_filled ? "" : rig.err.message);
+    for (size_t i = 0; is_filled && i < rig.table.column_count; i++) {
+        text = arena_format(&rig.arena, "%s|%d %s", text, cells[i].kind, cell_text(&cells[i], &rig.arena));
+    }
+    facts_withdraw_proposed(rig.context.facts);
+    return text;
+}
+
+static void set_up_any_table(unsigned *seed) {
+    static const char *const sinks[] = {"",
+                                        "",
+                                        "unknown_fields: error",
+                                        "only_columns: true, columns: {id: id}",
+                                        "columns: {copy: user-name}",
+                                        "columns: {copy: $offset}"};
+    static const char *const columns[] = {"id:int user_name:varchar(40) copy:varchar(40) c:int",
+                                          "id+:bigint user_name!:varchar(40) copy*:int c:int",
+                                          "id!:tinyint user_name:char(4) copy:tinytext c:int"};
+    const char *sink = ANY_OF(seed, sinks);
+    (void)set_up("json", sink, ANY_OF(seed, columns));
+    rig.columns[3] = SAMPLE_COLUMNS[(size_t)rand_r(seed) % (rand_r(seed) % 2 == 0 ? 4 : SAMPLE_COLUMN_COUNT)];
+    mapping_destroy(rig.mapping);
+    rig.mapping = mapping_for_table(&rig.context, &rig.job->sinks[0], &rig.table, &rig.err);
+}
+
+static void a_flat_record_gives_the_same_by_the_shorter_way(void **state) {
+    (void)state;
+    static const char *const names[] = {"id",       "id",        "c",    "c",     "c",       "ID",    "user_name",
+                                        "userName", "user-name", "copy", "other", "payload", "schema"};
+    static const char *const values[] = {"0",
+                                         "-0",
+                                         "1",
+                                         "1",
+                                         "-1",
+                                         "127",
+                                         "128",
+                                         "-128",
+                                         "-129",
+                                         "2147483647",
+                                         "2147483648",
+                                         "-2147483649",
+                                         "1933135628250",
+                                         "9999999999999999",
+                                         "18446744073709551615",
+                                         "1.0",
+                                         "1.5",
+                                         "1e2",
+                                         "null",
+                                         "true",
+                                         "false",
+                                         "{}",
+                                         "\"\"",
+                                         "\"7\"",
+                                         "\"red\"",
+                                         "\"a \"",
+                                         "\"ő🍵\"",
+                                         "\"\\n\"",
+                                         "\"2031-04-05\"",
+                                         "\"0123456789012345678901234567890123456789\"",
+                                         "\"0123456789012345678901234567890123456789x\"",
+                                         "\"012345678901234567890123456789012345678é\""};
+    unsigned seed = 1;
+    size_t flat_count = 0;
+    for (int round = 0; round < 1500; round++) {
+        set_up_any_table(&seed);
+        unsigned names_seed = (unsigned)rand_r(&seed);
+        for (int i = 0; rig.mapping != NULL && i < 30; i++) {
+            unsigned again = names_seed;
+            const char *text = "";
+            for (int left = rand_r(&again) % 4; left >= 0; left--) {
+                text = arena_format(&rig.arena, "%s,\"%s\":%s", text, ANY_OF(&again, names),
+                                    i == 0 ? "1" : ANY_OF(&seed, values));
+            }
+            struct record record = {.topic = "t", .value = slice_of(arena_format(&rig.arena, "{%s}", text + 1))};
+            const struct change *flat = mapping_read_flat(rig.mapping, record.value);
+            if (flat == NULL) {
+                mapping_note_unflat(rig.mapping, record.value, &rig.arena);
+                continue;
+            }
+            const char *shorter = outcome_of(&record, flat);
+            assert_true(decoder_decode(rig.context.decoder, &record, &rig.arena, &rig.change, &rig.err));
+            assert_string_equal(shorter, outcome_of(&record, rig.change));
+            flat_count++;
+        }
+    }
+    assert_true(flat_count > 10000);
+}
+
+static void what_may_be_an_envelope_never_goes_the_shorter_way(void **state) {
+    (void)state;
+    assert_true(set_up("json", "", "schema:int payload:int"));
+    struct slice text = SLICE("{\"schema\":1,\"payload\":2}");
+    mapping_note_unflat(rig.mapping, text, &rig.arena);
+    assert_null(mapping_read_flat(rig.mapping, SLICE("{\"schema\":null,\"payload\":2}")));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_match_in_any_case_and_style),
@@ -282,6 +387,8 @@ int main(void) {
         cmocka_unit_test(no_order_of_fields_confuses_the_cache),
         cmocka_unit_test(wrong_settings_show_before_any_record),
         cmocka_unit_test(no_refusal_quotes_the_value),
+        cmocka_unit_test(a_flat_record_gives_the_same_by_the_shorter_way),
+        cmocka_unit_test(what_may_be_an_envelope_never_goes_the_shorter_way),
     };
     return cmocka_run_group_tests(tests, NULL, take_down);
 }
