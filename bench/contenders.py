@@ -83,7 +83,7 @@ def fastest_bare(setting: Setting) -> Bare:
     trial = replace(setting, load=replace(setting.load, count=setting.load.count // 4))
     rates = {bare: [bare.run(trial)["rate"]] for bare in (Bare(path, count) for path in paths for count in counts)}
     finalists = sorted(rates, key=rates.__getitem__)[-3:]
-    for bare in finalists * 4:
+    for bare in finalists * 6:
         rates[bare].append(bare.run(trial)["rate"])
     return max(finalists, key=lambda bare: statistics.geometric_mean(rates[bare]))
 

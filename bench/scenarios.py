@@ -19,6 +19,7 @@ from workloads import EMPLOYEE, Workload
 OURS = "lockstep"
 
 _COMMITS = {f"{OURS} {mode}": Ours({"checkpoint": {"commit": mode}}) for mode in ("atomic", "xa")}
+_FAIR_TO_A_JVM = 2_000_000
 _LATENCY_S = 8
 _WRITERS = 2
 
@@ -103,21 +104,28 @@ def employee(heat: Heat) -> None:
     settings = {"": replace(plain, local_infile=True)}
     if heat.server == "mysql":
         settings = {", local_infile off": plain, ", local_infile on": settings[""]}
-    peers = heat.peers_for(plain)
-    contenders = dict(peers)
+    contenders: dict[str, Contender] = {}
     for label, setting in settings.items():
         contenders |= _limit(setting, label) | _by_commit(setting, label)
     heat.race(contenders)
     for label, setting in settings.items():
         for name in _by_commit(setting, label):
             _hold_to_the_limit(heat, name, setting, 0.85, label)
-            if peers:
-                lead = heat.ratio("rate", name, heat.best(max, peers, "rate"))
-                heat.section.hold(f"{name}: rate / the faster peer's", lead, 1.8)
-    for metric, what, share in (("cpu", "CPU", 1 / 15), ("memory", "peak memory", 1 / 15)) if peers else ():
-        worst = heat.best(max, {name: run for name, run in contenders.items() if name.startswith(OURS)}, metric)
-        ratio = heat.ratio(metric, worst, heat.best(min, peers, metric))
-        heat.section.hold(f"{OURS} at its highest: {what} / the leaner peer's", ratio, at_most=share)
+
+
+def employee_peers(heat: Heat) -> None:
+    """Employees, beside the other sinks"""
+    if heat.stage.records < _FAIR_TO_A_JVM:
+        print(f"  With fewer than {_FAIR_TO_A_JVM:,} records, a JVM's start weighs on its figures.")
+    setting = heat.setting(EMPLOYEE, local_infile=heat.server == "mariadb")  # As each server has it by default.
+    ours, peers = _by_commit(setting), heat.peers_for(setting)
+    heat.race(ours | peers)
+    for name in ours if peers else ():
+        lead = heat.ratio("rate", name, heat.best(max, peers, "rate"))
+        heat.section.hold(f"{name}: rate / the faster peer's", lead, 1.8)
+        for metric, what in (("cpu", "CPU"), ("memory", "peak memory")):
+            ratio = heat.ratio(metric, name, heat.best(min, peers, metric))
+            heat.section.hold(f"{name}: {what} / the leaner peer's", ratio, at_most=1 / 15)
 
 
 def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
@@ -326,7 +334,7 @@ def keys(heat: Heat) -> None:
 
 
 _SCRIPTS = [clean, enrich, totals, visitors, leaders, once]
-_ALL = [memory, same_statements, employee, indexed, wide, upsert, debezium, rollup]
+_ALL = [memory, same_statements, employee, employee_peers, indexed, wide, upsert, debezium, rollup]
 _ALL += [
     round_trip,
     far_broker,
@@ -346,7 +354,17 @@ _ALL += [
 SCENARIOS: dict[str, Callable[[Heat], None]] = {scenario.__name__.replace("_", "-"): scenario for scenario in _ALL}
 DEFAULT = ["memory", "same-statements"]
 SCRIPTS = [scenario.__name__ for scenario in _SCRIPTS]
-DEFAULT_WITH_PEERS = ["memory", "employee", "indexed", "wide", "upsert", "debezium", "restart", *SCRIPTS]
+DEFAULT_WITH_PEERS = [
+    "memory",
+    "employee",
+    "employee-peers",
+    "indexed",
+    "wide",
+    "upsert",
+    "debezium",
+    "restart",
+    *SCRIPTS,
+]
 
 
 def servers_for(name: str, servers: list[str]) -> list[str]:
