@@ -151,6 +151,13 @@ bool matcher_knows(struct matcher *matcher, struct slice name) {
     return look_up(matcher, name)->is_known;
 }
 
+bool matcher_note_report(struct matcher *matcher, struct slice name) {
+    struct field *field = look_up(matcher, name);
+    bool is_news = !field->is_known && !field->is_reported;
+    field->is_reported = true;
+    return is_news;
+}
+
 static bool is_same_scalar(const struct value *left, const struct value *right) {
     if (left->kind != right->kind) {
         return false;
@@ -204,7 +211,6 @@ struct picks matcher_match(struct matcher *matcher, const struct value *row) {
         if (!field->is_known) {
             picks.unknown_count++;
             picks.unreported_count += !field->is_reported;
-            field->is_reported = true;
         }
         for (uint32_t i = 0; i < field->match_count; i++) {
             const struct value *loser =

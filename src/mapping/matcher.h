@@ -19,7 +19,7 @@ struct pick {
 struct picks {
     const struct pick *items;    /* One for each wanted name. */
     size_t unknown_count;        /* Members that nothing wants. */
-    size_t unreported_count;     /* Those of them whose names are new to the cache. */
+    size_t unreported_count;     /* Those of them that matcher_note_report would take as new. */
     const struct value *outdone; /* One that lost to a closer match, or NULL. */
     bool may_be_envelope;
 };
@@ -35,6 +35,7 @@ void matcher_note_expression(struct matcher *matcher, const char *expression); /
 /* `row` is an object, or NULL for none. The result lasts until the next call. */
 struct picks matcher_match(struct matcher *matcher, const struct value *row);
 bool matcher_knows(struct matcher *matcher, struct slice name);
+bool matcher_note_report(struct matcher *matcher, struct slice name); /* Whether it is unknown, and new to this call. */
 
 /* The same for one name in any object, without a cache. */
 struct pick matcher_find(const struct value *object, struct slice name);

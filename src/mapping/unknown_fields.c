@@ -123,7 +123,7 @@ static void ignore(struct mapping *mapping, const struct value *row, const struc
     }
     for (const struct value *member = row->children.first; picks->unreported_count > 0 && member != NULL;
          member = member->next) {
-        if (!matcher_knows(mapping->matcher, member->name)) {
+        if (matcher_note_report(mapping->matcher, member->name)) {
             report(mapping, member->name, "has no column in", scratch);
         }
     }

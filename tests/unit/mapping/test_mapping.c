@@ -11,6 +11,7 @@
 
 #include "base/counter.h"
 #include "mapping/mapping.h"
+#include "mapping/unknown_fields.h"
 #include "script/script.h"
 #include "support/cell_text.h"
 #include "support/columns.h"
@@ -210,6 +211,18 @@ static void unknown_fields_are_counted_refused_or_asked_for(void **state) {
     assert_has(cells_of(NULL, "{\"\":1}", 0), "cannot name a new column");
 }
 
+static void a_field_that_first_came_in_a_bad_record_is_reported_with_a_good_one(void **state) {
+    (void)state;
+    const struct unknown_field *fields = NULL;
+    size_t count = unknown_fields_list(&fields);
+    assert_true(set_up("json", "", "id:int"));
+    assert_has(cells_of(NULL, "{\"id\":[],\"stray\":1}", 0), "is an array");
+    assert_int_equal(unknown_fields_list(&fields), count);
+    assert_row("{\"id\":1,\"stray\":1}", "1");
+    assert_int_equal(unknown_fields_list(&fields), count + 1);
+    assert_string_equal(fields[count].field, "stray");
+}
+
 /* More names than the cache holds, in every order. */
 static void no_order_of_fields_confuses_the_cache(void **state) {
     (void)state;
@@ -384,6 +397,7 @@ int main(void) {
         cmocka_unit_test(the_records_own_parts_are_sources),
         cmocka_unit_test(the_old_row_comes_from_before_and_then_the_key),
         cmocka_unit_test(unknown_fields_are_counted_refused_or_asked_for),
+        cmocka_unit_test(a_field_that_first_came_in_a_bad_record_is_reported_with_a_good_one),
         cmocka_unit_test(no_order_of_fields_confuses_the_cache),
         cmocka_unit_test(wrong_settings_show_before_any_record),
         cmocka_unit_test(no_refusal_quotes_the_value),
