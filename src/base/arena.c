@@ -49,7 +49,7 @@ void *arena_zeroed(struct arena *arena, size_t count, size_t size) {
     return memset(arena_allocate(arena, count * size), 0, count * size);
 }
 
-struct slice arena_copy(struct arena *arena, struct slice bytes) {
+inline struct slice arena_copy(struct arena *arena, struct slice bytes) {
     if (bytes.bytes == NULL) {
         return bytes;
     }

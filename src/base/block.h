@@ -16,6 +16,12 @@ static inline block block_load(const char *at) {
     return bytes;
 }
 
+/* Marks the bytes that are not from `least` to `most`, with one comparison. */
+static inline block block_outside(block bytes, signed char least, signed char most) {
+    typedef unsigned char wrapping __attribute__((vector_size(BLOCK_BYTES)));
+    return (block)((wrapping)bytes + (unsigned char)(0x80 - least)) > (signed char)(most - least - 0x80);
+}
+
 /* For a processor that has no instruction for it. */
 static inline unsigned block_bits_by_words(block marks) {
     unsigned bits = 0;

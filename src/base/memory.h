@@ -11,6 +11,10 @@
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right))) /* As qsort wants it. */
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* For the few functions that every record passes, where a call would cost as much as the work. */
+#define INLINED __attribute__((always_inline)) inline
+#define APART __attribute__((noinline)) /* Keeps a rare case out of such a function. */
+
 /* Stays on in releases: stopping is better than writing a wrong row. No input may trip one. */
 #define INVARIANT(condition) ((condition) ? (void)0 : invariant_broken(#condition, __FILE__, __LINE__))
 __attribute__((noreturn)) void invariant_broken(const char *condition, const char *file, int line);

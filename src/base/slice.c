@@ -78,7 +78,7 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return (uint64_t)product ^ (uint64_t)(product >> 64U);
 }
 
-uint64_t slice_mix(struct slice slice, uint64_t seed) {
+inline uint64_t slice_mix(struct slice slice, uint64_t seed) {
     uint64_t hash = seed + slice.length;
     uint64_t word = 0;
     const unsigned char *bytes = (const unsigned char *)slice.bytes;

@@ -220,7 +220,7 @@ static inline bool give_whole(const struct conversion *conversion, bool is_negat
     return true;
 }
 
-static __attribute__((noinline)) bool convert_any_integer(const struct conversion *conversion) {
+static APART bool convert_any_integer(const struct conversion *conversion) {
     struct decimal number;
     uint64_t magnitude = 0;
     if (!read_number(conversion, &number) || !fit_places(conversion, &number, 0)) {

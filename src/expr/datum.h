@@ -71,13 +71,13 @@ static inline enum datum_member datum_member(enum type_kind kind) {
 }
 
 static inline int64_t datum_epoch_ms(struct datum timestamp) {
-    return timestamp.time.seconds * 1000 + timestamp.time.nanoseconds / 1000000;
+    return timestamp.time.seconds * 1000 + (uint32_t)timestamp.time.nanoseconds / 1000000;
 }
 
 static inline void datum_set_epoch_ms(struct datum *datum, int64_t ms) {
-    int64_t rest = ms % 1000;
-    datum->time.seconds = ms / 1000 - (rest < 0);
-    datum->time.nanoseconds = (int32_t)(rest < 0 ? rest + 1000 : rest) * 1000000;
+    int64_t seconds = ms >= 0 ? (int64_t)((uint64_t)ms / 1000) : ~(int64_t)(~(uint64_t)ms / 1000);
+    datum->time.seconds = seconds;
+    datum->time.nanoseconds = (int32_t)((uint64_t)ms - (uint64_t)seconds * 1000) * 1000000;
 }
 
 static inline struct datum datum_of_epoch_ms(int64_t ms) {

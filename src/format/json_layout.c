@@ -17,7 +17,8 @@ enum {
 #define UNWANTED UINT32_MAX
 
 struct json_place {
-    struct slice gap;    /* From the value before, or from that one's start if it is an object. */
+    struct slice gap; /* From the value before, or from that one's start if it is an object. */
+    char head[BLOCK_BYTES];
     uint32_t head_bits;  /* One for each byte of the gap. The bit above a block's stands for all the rest. */
     uint32_t name_start; /* In the gap. */
     uint32_t name_bytes;
@@ -29,8 +30,7 @@ struct json_place {
 /* All that follows reads a copy with a block of NULs behind it, and so need not look for the end. */
 static inline const char *skip_digits(const char *at) {
     for (;; at += BLOCK_BYTES) {
-        block bytes = block_load(at);
-        unsigned others = block_bits((bytes > '9') | (bytes < '0'));
+        unsigned others = block_bits(block_outside(block_load(at), '0', '9'));
         if (others != 0) {
             return at + (unsigned)__builtin_ctz(others);
         }
@@ -40,7 +40,8 @@ static inline const char *skip_digits(const char *at) {
 static inline const char *skip_ascii(const char *at) {
     for (;; at += BLOCK_BYTES) {
         block bytes = block_load(at);
-        unsigned others = block_bits((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
+        /* Flipping that bit makes the quote the neighbour of the control characters. */
+        unsigned others = block_bits(block_outside(bytes ^ 2, '!', 0x7F) | (bytes == '\\'));
         if (others != 0) {
             return at + (unsigned)__builtin_ctz(others);
         }
@@ -60,7 +61,7 @@ static const char *skip_unicode(const char *start) {
 }
 
 /* Each gives the end of what it has read, or NULL. */
-__attribute__((always_inline)) static inline const char *read_string(const char *start, struct json_cell *cell) {
+static INLINED const char *read_string(const char *start, struct json_cell *cell) {
     const char *at = skip_ascii(start);
     if (*at != '"' && (at = skip_unicode(at)) == NULL) {
         return NULL;
@@ -83,11 +84,10 @@ static inline int64_t digits_value(const char *digits, unsigned count) {
 }
 
 /* No gap starts with an exponent. */
-__attribute__((always_inline)) static inline const char *read_number(const char *start, const char *first_digit,
-                                                                     struct json_cell *cell) {
+static INLINED const char *read_number(const char *start, const char *first_digit, struct json_cell *cell) {
     const char *digits = first_digit;
     const char *at = skip_digits(digits);
-    if (at == digits || (*digits == '0' && at > digits + 1)) {
+    if (*digits == '0' && at > digits + 1) {
         return NULL;
     }
     bool is_whole = *at != '.' && at - digits <= WHOLE_DIGITS;
@@ -107,7 +107,7 @@ __attribute__((always_inline)) static inline const char *read_number(const char 
 
 static const char *read_other(const char *start, struct json_cell *cell) {
     if (*start == '-') {
-        return read_number(start, start + 1, cell);
+        return start[1] >= '0' && start[1] <= '9' ? read_number(start, start + 1, cell) : NULL;
     }
     struct slice word = *start == 'n' ? SLICE("null") : *start == 't' ? SLICE("true") : SLICE("false");
     if (cell != NULL) {
@@ -118,7 +118,7 @@ static const char *read_other(const char *start, struct json_cell *cell) {
 }
 
 /* Without a cell it only checks the value. */
-__attribute__((always_inline)) static inline const char *read_plain(const char *at, struct json_cell *cell) {
+static INLINED const char *read_plain(const char *at, struct json_cell *cell) {
     if (*at >= '0' && *at <= '9') {
         return read_number(at, at, cell);
     }
@@ -130,7 +130,7 @@ static bool has_long_gap(const char *at, const char *end, struct slice gap) {
 }
 
 static inline bool has_gap(const char *at, const char *end, const struct json_place *place) {
-    unsigned unproven = ~block_bits(block_load(at) == block_load(place->gap.bytes)) & place->head_bits;
+    unsigned unproven = ~block_bits(block_load(at) == block_load(place->head)) & place->head_bits;
     return unproven == 0 || (unproven == 1U << BLOCK_BYTES && has_long_gap(at, end, place->gap));
 }
 
@@ -145,8 +145,7 @@ static const char *copy_with_nuls(char *copy, struct slice text) {
 }
 
 /* Fills the layout's cells, or with `nodes` those. */
-__attribute__((always_inline)) static inline bool read_places(const struct json_layout *layout, struct slice text,
-                                                              struct value *nodes) {
+static INLINED bool read_places(const struct json_layout *layout, struct slice text, struct value *nodes) {
     char copy[MOST_BYTES + BLOCK_BYTES];
     const char *at = copy_with_nuls(copy, text);
     const char *end = at + text.length;
@@ -158,7 +157,7 @@ __attribute__((always_inline)) static inline bool read_places(const struct json_
         }
         const char *start = at + place->gap.length;
         if (place->node == UNWANTED) {
-            at = place->is_object ? start : read_plain(start, NULL);
+            at = __builtin_expect(place->is_object, false) ? start : read_plain(start, NULL);
         } else if (nodes == NULL) {
             cell->start = text.bytes + (start - copy);
             at = read_plain(start, cell++);
@@ -178,12 +177,11 @@ __attribute__((always_inline)) static inline bool read_places(const struct json_
     return (size_t)(end - at) == ending->gap.length && has_gap(at, end, ending);
 }
 
-__attribute__((noinline)) bool json_layout_fill(struct json_layout *layout, struct slice text) {
+APART bool json_layout_fill(struct json_layout *layout, struct slice text) {
     return !layout->has_objects && may_fit(layout, text) && read_places(layout, text, NULL);
 }
 
-__attribute__((noinline)) struct value *json_layout_read(const struct json_layout *layout, struct slice text,
-                                                         struct arena *arena) {
+APART struct value *json_layout_read(const struct json_layout *layout, struct slice text, struct arena *arena) {
     if (!may_fit(layout, text)) {
         return NULL;
     }
@@ -201,8 +199,10 @@ struct lesson {
 
 static struct json_place place_after_gap(const struct lesson *lesson, size_t start) {
     size_t length = start - lesson->at;
-    return (struct json_place){.gap = {lesson->copy + lesson->at, length},
+    struct json_place place = {.gap = {lesson->copy + lesson->at, length},
                                .head_bits = (1U << MIN(length, BLOCK_BYTES + 1)) - 1};
+    memcpy(place.head, place.gap.bytes, BLOCK_BYTES);
+    return place;
 }
 
 /* A name that had an escape does not lie in the text. */

@@ -105,8 +105,8 @@ static enum loss_verdict examine(struct fetcher *fetcher, size_t index, rd_kafka
     return err->kind == ERROR_SETUP ? LOSS_FAILED : LOSS_SUSPECT;
 }
 
-static enum fetch_kind handle_complaint(struct fetcher *fetcher, size_t index, rd_kafka_resp_err_t code,
-                                        const char *text, struct error *err) {
+APART static enum fetch_kind handle_complaint(struct fetcher *fetcher, size_t index, rd_kafka_resp_err_t code,
+                                              const char *text, struct error *err) {
     const struct position *position = &fetcher->inbox.positions.items[index];
     struct strikes *strikes = &fetcher->strikes[index];
     char *complaint = memory_copy_text(text);
@@ -138,8 +138,8 @@ static bool may_have_headers(const struct record *record) {
     return record->leader_epoch < 0 || record->value.length == 0 || record->value.bytes[record->value.length] != 0;
 }
 
-static rd_kafka_resp_err_t read_headers(struct fetcher *fetcher, const rd_kafka_message_t *message,
-                                        struct record *record) {
+APART static rd_kafka_resp_err_t read_headers(struct fetcher *fetcher, const rd_kafka_message_t *message,
+                                              struct record *record) {
     rd_kafka_headers_t *headers = NULL;
     rd_kafka_resp_err_t code = rd_kafka_message_headers(message, &headers);
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -161,7 +161,7 @@ static rd_kafka_resp_err_t read_headers(struct fetcher *fetcher, const rd_kafka_
 
 /* Markers may be of a later epoch than the last record. Paired with that record's epoch, an offset beyond them would
  * look like a truncated log. */
-static int32_t epoch_before(struct fetcher *fetcher, const struct position *position, int64_t offset) {
+APART static int32_t epoch_before(struct fetcher *fetcher, const struct position *position, int64_t offset) {
     rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
     rd_kafka_topic_partition_t *item = rd_kafka_topic_partition_list_add(list, position->topic, position->partition);
     rd_kafka_position(client_handle(fetcher->inbox.client), list);

@@ -236,7 +236,7 @@ static enum inbox_result await_handover(struct inbox *inbox, int timeout_ms, str
     return await_one(inbox, timeout_ms) ? INBOX_MESSAGE : INBOX_NOTHING;
 }
 
-static enum inbox_result refill(struct inbox *inbox, int timeout_ms, struct error *err) {
+APART static enum inbox_result refill(struct inbox *inbox, int timeout_ms, struct error *err) {
     if (inbox->has_checks_due && !start_stopped(inbox, true, err)) {
         return INBOX_FAILED;
     }

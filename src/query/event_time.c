@@ -106,27 +106,26 @@ void event_time_pass(struct query *query, size_t count) {
     }
 }
 
-static int64_t time_before(const struct query *query, const struct runner *runner, uint32_t origin) {
-    const int64_t *marks_ms = &query->marks_ms[origin * query->clock_count];
-    int64_t least_ms = WATERMARK_END;
-    for (size_t i = 0; i < runner->clock_count; i++) {
-        least_ms = MIN(least_ms, marks_ms[runner->clocks[i]]);
-    }
-    return least_ms;
-}
-
 const struct tuples *event_time_stamp(struct query *query, const struct runner *runner, const struct runner *input) {
     if (runner->clock_count == 0 || !(step_keeps_state(runner->step) || runner->step->reads_watermark)) {
         return &input->out;
     }
     bool may_be_held_back = input->step->is_after_state && input->clock_count > 0;
+    size_t count = input->out.count;
     query->stamped.count = 0;
-    for (size_t i = 0; i < input->out.count; i++) {
-        struct tuple tuple = input->out.items[i];
-        int64_t time_ms = tuple.origin != ORIGIN_NONE ? time_before(query, runner, tuple.origin) : WATERMARK_NONE;
-        time_ms = may_be_held_back ? MIN(time_ms, tuple.watermark_ms) : time_ms;
-        tuple.watermark_ms = MAX(time_ms, runner->watermark_ms);
-        tuples_add(&query->stamped, tuple);
+    struct tuple *stamped = tuples_extend(&query->stamped, count);
+    /* A clock at a time, each lowering what the last has left. */
+    const struct tuple *from = input->out.items;
+    for (size_t c = 0; c < runner->clock_count; c++, from = stamped, may_be_held_back = true) {
+        const int64_t *marks_ms = &query->marks_ms[runner->clocks[c]];
+        size_t stride = query->clock_count;
+        int64_t reached_ms = runner->watermark_ms;
+        for (size_t i = 0; i < count; i++) {
+            int64_t time_ms = from[i].origin != ORIGIN_NONE ? marks_ms[from[i].origin * stride] : WATERMARK_NONE;
+            time_ms = may_be_held_back ? MIN(time_ms, from[i].watermark_ms) : time_ms;
+            stamped[i] = from[i];
+            stamped[i].watermark_ms = MAX(time_ms, reached_ms);
+        }
     }
     return &query->stamped;
 }

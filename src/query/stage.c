@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-void tuples_grow(struct tuples *tuples) {
-    tuples->items = memory_grow(tuples->items, &tuples->capacity, tuples->count + 1, sizeof *tuples->items);
+void tuples_grow(struct tuples *tuples, size_t more) {
+    tuples->items = memory_grow(tuples->items, &tuples->capacity, tuples->count + more, sizeof *tuples->items);
 }
 
 void tuples_release(struct tuples *tuples) {

@@ -26,14 +26,21 @@ struct tuples {
     size_t capacity;
 };
 
-void tuples_grow(struct tuples *tuples);
+void tuples_grow(struct tuples *tuples, size_t more);
 void tuples_release(struct tuples *tuples);
 
 static inline void tuples_add(struct tuples *tuples, struct tuple tuple) {
     if (tuples->count == tuples->capacity) {
-        tuples_grow(tuples);
+        tuples_grow(tuples, 1);
     }
     tuples->items[tuples->count++] = tuple;
+}
+
+/* Adds tuples that the caller must fill, and gives the first. */
+static inline struct tuple *tuples_extend(struct tuples *tuples, size_t count) {
+    tuples_grow(tuples, count + 1);
+    tuples->count += count;
+    return &tuples->items[tuples->count - count];
 }
 
 enum setback {

@@ -61,15 +61,18 @@ static bool push_picks(struct stage *self, struct round *round, size_t input, co
                        struct tuples *out, struct error *err) {
     (void)input, (void)err;
     struct expr_list columns = self->step->calc.columns;
-    struct datum *rows = arena_allocate(round->evaluation.arena, in->count * columns.count * sizeof *rows);
-    for (size_t i = 0; i < in->count; i++) {
-        struct tuple tuple = in->items[i];
-        for (size_t j = 0; j < columns.count; j++) {
-            rows[j] = tuple.fields[columns.items[j]->column];
+    const struct tuple *taken = in->items;
+    size_t count = in->count;
+    struct datum *rows = arena_allocate(round->evaluation.arena, count * columns.count * sizeof *rows);
+    struct tuple *given = tuples_extend(out, count);
+    for (size_t i = 0; i < count; i++) {
+        given[i] = taken[i];
+        given[i].fields = &rows[i * columns.count];
+    }
+    for (size_t j = 0; j < columns.count; j++) {
+        for (size_t i = 0, column = columns.items[j]->column; i < count; i++) {
+            rows[i * columns.count + j] = taken[i].fields[column];
         }
-        tuple.fields = rows;
-        rows += columns.count;
-        tuples_add(out, tuple);
     }
     return true;
 }

@@ -79,7 +79,7 @@ static const struct lane *next_lane(const struct watermarks *watermarks, size_t 
     return NULL;
 }
 
-static void find_slowest(struct watermarks *watermarks, size_t number) {
+APART static void find_slowest(struct watermarks *watermarks, size_t number) {
     struct group *group = &watermarks->groups[number];
     size_t place = 0;
     *group = (struct group){next_lane(watermarks, number, &place), INT64_MAX};
@@ -89,7 +89,7 @@ static void find_slowest(struct watermarks *watermarks, size_t number) {
     }
 }
 
-static int64_t reached_ms(struct watermarks *watermarks, struct scan *scan) {
+static inline int64_t reached_ms(struct watermarks *watermarks, struct scan *scan) {
     const struct group *group = &watermarks->groups[scan->group];
     if (group->slowest == NULL || group->slowest->watermark_ms > group->runner_up_ms) {
         find_slowest(watermarks, scan->group);
@@ -100,7 +100,7 @@ static int64_t reached_ms(struct watermarks *watermarks, struct scan *scan) {
     return scan->floor_ms;
 }
 
-int64_t watermarks_of(struct watermarks *watermarks, size_t scan) {
+inline int64_t watermarks_of(struct watermarks *watermarks, size_t scan) {
     if (watermarks->has_ended) {
         return INT64_MAX;
     }

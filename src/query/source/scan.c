@@ -105,7 +105,7 @@ static bool is_in_key(const struct declared *table, size_t column) {
 }
 
 /* A minus may hold nothing but its key. */
-static bool check_required(const struct scan *scan, const struct datum *row, int32_t sign) {
+APART static bool check_required(const struct scan *scan, const struct datum *row, int32_t sign) {
     for (size_t i = 0; i < scan->required_count; i++) {
         size_t column = scan->required[i];
         if (row[column].is_null && (sign > 0 || is_in_key(scan->table, column))) {
@@ -119,7 +119,7 @@ static bool check_required(const struct scan *scan, const struct datum *row, int
 }
 
 /* Where the key and the value both hold a column, the value's stands, as in Flink. */
-static bool fill_key(struct scan *scan, bool has_value, struct datum *row) {
+APART static bool fill_key(struct scan *scan, bool has_value, struct datum *row) {
     if (!wire_fill_row(&scan->key, scan->key_document, row)) {
         return error_prefix(scan->reading.err, "the key");
     }
@@ -131,14 +131,14 @@ static bool fill_key(struct scan *scan, bool has_value, struct datum *row) {
 }
 
 /* `fields` is NULL for a tombstone. */
-static bool add_row(struct scan *scan, const struct value *fields, int32_t sign) {
+static INLINED bool add_row(struct scan *scan, const struct value *fields, int32_t sign) {
     size_t width = scan->table->column_count + 1;
     struct datum *row =
         memcpy(arena_allocate(scan->reading.arena, width * sizeof *row), scan->nulls, width * sizeof *row);
     if ((scan->has_key && !fill_key(scan, fields != NULL, row)) ||
         (fields != NULL && !wire_fill_row(&scan->value, fields, row)) ||
         (scan->has_metadata && !metadata_values_fill(&scan->metadata, &scan->message, row)) ||
-        !check_required(scan, row, sign) ||
+        (scan->required_count > 0 && !check_required(scan, row, sign)) ||
         (scan->messages != NULL && scan->names_rows &&
          !message_name_row(scan->messages, &scan->message, fields, &row[width - 1]))) {
         return false;
@@ -148,7 +148,7 @@ static bool add_row(struct scan *scan, const struct value *fields, int32_t sign)
 }
 
 /* Half of an update would leave a total wrong, so a message stands or falls as a whole. */
-static bool add_message(struct scan *scan, struct value *document) {
+APART static bool add_message(struct scan *scan, struct value *document) {
     size_t count = scan->out->count;
     bool is_added = message_read(scan->messages, document, &scan->message);
     for (const struct message_row *row = scan->message.rows; is_added && row != NULL; row = row->next) {
@@ -158,13 +158,7 @@ static bool add_message(struct scan *scan, struct value *document) {
     return is_added || wire_tolerates(&scan->value, scan->reading.err);
 }
 
-static bool add_document(struct scan *scan, struct value *document) {
-    if (scan->messages != NULL) {
-        return add_message(scan, document);
-    }
-    if (document->kind != VALUE_ARRAY || scan->value.typing.spelling != SPELLING_JSON) {
-        return add_row(scan, document, 1) || wire_tolerates(&scan->value, scan->reading.err);
-    }
+APART static bool add_elements(struct scan *scan, const struct value *document) {
     size_t number = 1;
     for (const struct value *element = document->children.first; element != NULL; element = element->next, number++) {
         if (!add_row(scan, element, 1)) {
@@ -177,16 +171,26 @@ static bool add_document(struct scan *scan, struct value *document) {
     return true;
 }
 
+static bool add_document(struct scan *scan, struct value *document) {
+    if (scan->messages != NULL) {
+        return add_message(scan, document);
+    }
+    if (document->kind == VALUE_ARRAY && scan->value.typing.spelling == SPELLING_JSON) {
+        return add_elements(scan, document);
+    }
+    return add_row(scan, document, 1) || wire_tolerates(&scan->value, scan->reading.err);
+}
+
 static bool read_record(struct scan *scan, const struct record *record) {
     bool is_delete = record->value.bytes == NULL && scan->step->scan.source->changes == CHANGES_UPSERT;
     struct value *document = NULL;
-    if (!is_delete && !wire_read(&scan->value, &document)) {
+    if (!is_delete && !wire_read(&scan->value, record->value, &document)) {
         return false;
     }
     if (!is_delete && document == NULL) {
         return true;
     }
-    if (scan->has_key && !wire_read(&scan->key, &scan->key_document)) {
+    if (scan->has_key && !wire_read(&scan->key, record->key, &scan->key_document)) {
         return false;
     }
     if (scan->has_key && scan->key_document == NULL) {

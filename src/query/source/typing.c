@@ -325,17 +325,19 @@ bool typing_convert(const struct typing *typing, const struct shape *shape, cons
     return problem != TOLD && refuse(typing, shape, problem);
 }
 
-bool typing_fill_from_cells(const struct typing *typing, const struct json_cell *cells, size_t count,
-                            struct datum *row) {
+APART static bool convert_cell(const struct typing *typing, const struct json_cell *cell, struct datum *datum) {
+    struct value value = {0};
+    json_cell_give(cell, &value);
+    return typing_convert(typing, cell->tag, &value, datum);
+}
+
+inline bool typing_fill_from_cells(const struct typing *typing, const struct json_cell *cells, size_t count,
+                                   struct datum *row) {
     for (const struct json_cell *cell = cells; cell < cells + count; cell++) {
         const struct shape *field = cell->tag;
         if (cell->is_whole && llabs(cell->whole) < field->integer_bound) {
             row[field->place] = (struct datum){.integer = cell->whole};
-            continue;
-        }
-        struct value value = {0};
-        json_cell_give(cell, &value);
-        if (!typing_convert(typing, field, &value, &row[field->place])) {
+        } else if (!convert_cell(typing, cell, &row[field->place])) {
             return false;
         }
     }

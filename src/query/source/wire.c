@@ -28,6 +28,7 @@ bool wire_open(struct wire *wire, const struct step *step, enum framed_part part
     if (options->format == WIRE_RAW || (encoding != NULL && wire->typing.spelling != SPELLING_TYPED)) {
         return (wire->transcoder = transcoder_create(encoding, err)) != NULL;
     }
+    wire->tries_cells = wire->layout.tag_of != NULL;
     if (options->format == WIRE_NONE || wire->typing.spelling != SPELLING_TYPED) {
         return true;
     }
@@ -102,10 +103,7 @@ static struct value *read_raw(struct wire *wire, struct slice bytes, struct erro
 
 static struct value *read_json(struct wire *wire, struct slice bytes, struct error *err) {
     struct reading *reading = wire->typing.reading;
-    if (wire->layout.tag_of != NULL && json_layout_fill(&wire->layout, bytes)) {
-        return &wire->in_cells;
-    }
-    bool needs_tree = wire->layout.tag_of == NULL || wire->layout.has_objects;
+    bool needs_tree = !wire->tries_cells || wire->layout.has_objects;
     struct value *document = needs_tree ? json_layout_read(&wire->layout, bytes, &reading->scratch) : NULL;
     if (document != NULL) {
         return document;
@@ -157,7 +155,7 @@ static struct value *read_bytes(struct wire *wire, struct slice bytes, struct er
                : result.value;
 }
 
-bool wire_fill_row(const struct wire *wire, const struct value *object, struct datum *row) {
+inline bool wire_fill_row(const struct wire *wire, const struct value *object, struct datum *row) {
     return object == &wire->in_cells
                ? typing_fill_from_cells(&wire->typing, wire->layout.cells, wire->layout.cell_count, row)
                : typing_fill_row(&wire->typing, object, row);
@@ -171,9 +169,8 @@ bool wire_tolerates(const struct wire *wire, const struct error *err) {
     return true;
 }
 
-bool wire_read(struct wire *wire, struct value **document) {
+APART static bool read_document(struct wire *wire, struct slice bytes, struct value **document) {
     struct reading *reading = wire->typing.reading;
-    struct slice bytes = wire->part == FRAMED_KEY ? reading->record->key : reading->record->value;
     *document = NULL;
     if (bytes.bytes == NULL && wire->transcoder == NULL) {
         return true;
@@ -187,4 +184,9 @@ bool wire_read(struct wire *wire, struct value **document) {
     }
     *reading->err = err;
     return wire_tolerates(wire, &err);
+}
+
+inline bool wire_read(struct wire *wire, struct slice bytes, struct value **document) {
+    *document = &wire->in_cells;
+    return (wire->tries_cells && json_layout_fill(&wire->layout, bytes)) || read_document(wire, bytes, document);
 }

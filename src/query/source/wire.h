@@ -17,6 +17,7 @@ struct wire {
     const struct avro_type *derived;
     struct transcoder *transcoder;
     struct json_layout layout;
+    bool tries_cells;
     struct value in_cells; /* Stands for a document whose members are left in the layout. */
 };
 
@@ -27,7 +28,7 @@ void wire_close(struct wire *wire);
 
 /* `*document` is in the scratch arena. It is NULL for a null part, unless the format is raw, and after a fault that
  * ignore-parse-errors passes over. Fails as scan_read does. */
-bool wire_read(struct wire *wire, struct value **document);
+bool wire_read(struct wire *wire, struct slice bytes, struct value **document);
 
 /* As typing_fill_row, for an object of the document that was last read. */
 bool wire_fill_row(const struct wire *wire, const struct value *object, struct datum *row);

@@ -58,11 +58,10 @@ static void conclude(struct grouping *grouping, struct group *group) {
     }
 }
 
-static struct entrant announce(struct totals *totals, const struct tuple *tuple) {
+static struct entrant announce(struct totals *totals, const struct tuple *tuple, struct share *shares) {
     struct grouping *grouping = &totals->grouping;
     struct keeper *keeper = &grouping->keeper;
-    struct share *shares = grouping_shares(grouping, tuple);
-    if (shares == NULL) {
+    if (!grouping_finish_shares(grouping, tuple, shares)) {
         return (struct entrant){0};
     }
     pack_columns(begin_key(keeper, TAG_KEPT), keeper_input(keeper, 0), grouping->aggregate->keys, tuple->fields);
@@ -77,8 +76,9 @@ static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
         hold_release(&totals->hold);
     }
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
+    struct share *shares = group_begin_shares(keeper, &grouping->foldings, in->items, in->count);
     for (size_t i = 0; i < in->count; i++) {
-        entrants[i] = announce(totals, &in->items[i]);
+        entrants[i] = announce(totals, &in->items[i], &shares[i * grouping->foldings.count]);
     }
     grouping_enter(grouping, entrants, in->count);
     for (size_t i = 0; i < in->count; i++) {

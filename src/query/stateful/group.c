@@ -1,4 +1,5 @@
-/* Changing a group. group_stored.c reads and writes it, and group_results.c gives its values. */
+/* Changing a group. shares.c gives what a row brings, group_stored.c reads and writes it, and group_results.c gives its
+ * values. */
 #include "query/stateful/group.h"
 
 #include "expr/exact.h"
@@ -27,7 +28,7 @@ static enum side_rows side_of(const struct folding *folding, bool retracts) {
     }
 }
 
-static bool needs_no_check(enum fold fold) {
+bool fold_needs_no_check(enum fold fold) {
     return !fold_squares(fold) && fold < FOLD_JSON_OBJECTAGG;
 }
 
@@ -42,9 +43,10 @@ static struct folding folding_of(const struct aggregate_call *call, size_t index
     }
     folding.side = side_of(&folding, retracts);
     folding.holds_values = folding.is_distinct && !retracts && fold <= FOLD_STDDEV_SAMP;
+    folding.only_counts = fold == FOLD_COUNT && folding.side == SIDE_NONE;
     folding.has_queue = folding.side == SIDE_LISTED && fold_picks(fold);
     bool takes_column = folding.value_count == 1 && call->arguments[0]->kind == EXPR_COLUMN && folding.skips_nulls;
-    folding.is_plain = call->filter == NULL && (takes_column || folding.value_count == 0) && needs_no_check(fold);
+    folding.is_plain = call->filter == NULL && (takes_column || folding.value_count == 0) && fold_needs_no_check(fold);
     folding.column = takes_column ? call->arguments[0]->column : 0;
     return folding;
 }
@@ -54,11 +56,12 @@ static bool is_exact_sum(const struct folding *folding) {
 }
 
 struct foldings foldings_of(struct keeper *keeper, const struct aggregate_call *calls, size_t count, bool retracts) {
-    struct foldings foldings = {.count = count, .retracts = retracts};
+    struct foldings foldings = {.count = count, .retracts = retracts, .are_plain = true};
     foldings.items = arena_zeroed(&keeper->own, count, sizeof *foldings.items);
     for (size_t i = 0; i < count; i++) {
         foldings.items[i] = folding_of(&calls[i], i, retracts);
         enum fold fold = foldings.items[i].fold;
+        foldings.are_plain &= foldings.items[i].is_plain;
         foldings.has_sides |= foldings.items[i].side != SIDE_NONE;
         foldings.may_refuse |= !retracts && is_exact_sum(&foldings.items[i]);
         foldings.needs_serials |= fold >= FOLD_FIRST_VALUE && fold <= FOLD_JSON_ARRAYAGG && fold != FOLD_SINGLE_VALUE;
@@ -70,7 +73,7 @@ static int128 exact_of(const struct folding *folding, const struct datum *value)
     return folding->type->kind == TYPE_DECIMAL ? value->unscaled : value->integer;
 }
 
-static bool square_of(const struct folding *folding, const struct datum *value, int128 *square) {
+bool folding_square(const struct folding *folding, const struct datum *value, int128 *square) {
     if (folding->type->kind != TYPE_DECIMAL) {
         *square = (int128)value->integer * value->integer;
         return true;
@@ -78,97 +81,6 @@ static bool square_of(const struct folding *folding, const struct datum *value, 
     struct exact number = {value->unscaled, folding->type->scale};
     struct type type = type_decimal(TYPE_MOST_DIGITS, SQUARE_SCALE);
     return exact_multiply(number, number, &type, square);
-}
-
-/* For the few functions that ask more of a row than its value. */
-static bool check_share(struct keeper *keeper, const struct folding *folding, const struct datum *fields,
-                        struct share *share) {
-    const struct aggregate_call *call = folding->call;
-    struct evaluation *evaluation = &keeper->round->evaluation;
-    if (folding->fold == FOLD_PERCENTILE && call->argument_count == 3) {
-        struct datum frequency;
-        if (!keeper_evaluate(keeper, call->arguments[2], fields, &frequency)) {
-            return false;
-        }
-        share->weight = frequency.is_null ? 0 : MAX(frequency.integer, 0);
-    }
-    const char *problem = NULL;
-    int128 square = 0;
-    if (share->weight > INT32_MAX) {
-        problem = "a frequency above 2147483647";
-    } else if (folding->fold == FOLD_JSON_OBJECTAGG && share->value.is_null) {
-        problem = "a name that is NULL";
-    } else if (fold_squares(folding->fold) && !folding->is_real && !square_of(folding, &share->value, &square)) {
-        problem = "a DECIMAL of more than 16 digits before the point, unless it is cast to DOUBLE";
-    }
-    if (problem != NULL) {
-        evaluation->failed = NULL;
-        return error_set(evaluation->err, ERROR_BAD_RECORD, "%s cannot take %s", call->name, problem);
-    }
-    return true;
-}
-
-__attribute__((noinline)) static bool read_share(struct keeper *keeper, const struct folding *folding,
-                                                 const struct datum *fields, struct share *share) {
-    const struct aggregate_call *call = folding->call;
-    struct datum datum;
-    *share = (struct share){.value = DATUM_NULL};
-    if (call->filter != NULL) {
-        if (!keeper_evaluate(keeper, call->filter, fields, &datum)) {
-            return false;
-        }
-        if (datum.is_null || !datum.truth) {
-            return true;
-        }
-    }
-    keeper->value.length = 0;
-    for (size_t i = 0; i < folding->value_count; i++) {
-        if (!keeper_evaluate(keeper, call->arguments[i], fields, &datum)) {
-            return false;
-        }
-        if (datum.is_null && folding->skips_nulls && (i > 0 || folding->fold != FOLD_JSON_OBJECTAGG)) {
-            return true;
-        }
-        if (i == 0) {
-            share->value = datum;
-        }
-        if (folding->side != SIDE_NONE) {
-            datum_pack(&call->arguments[i]->type, &datum, &keeper->value);
-        }
-    }
-    share->weight = 1;
-    if (folding->side != SIDE_NONE) {
-        share->packed = kept_copy(keeper, &keeper->value);
-    }
-    return needs_no_check(folding->fold) || check_share(keeper, folding, fields, share);
-}
-
-/* The same for a plain call, as most are. */
-static void read_plain_share(struct keeper *keeper, const struct folding *folding, const struct datum *fields,
-                             struct share *share) {
-    static const struct share bare = {.value.is_null = true, .weight = 1};
-    *share = bare;
-    if (folding->value_count == 0) {
-        return;
-    }
-    const struct datum *value = &fields[folding->column];
-    share->value = *value;
-    share->weight = !value->is_null;
-    if (folding->side != SIDE_NONE && !value->is_null) {
-        share->packed = datum_packed(folding->type, value, &keeper->value, keeper->arena);
-    }
-}
-
-struct share *group_shares(struct keeper *keeper, const struct foldings *foldings, const struct datum *fields) {
-    struct share *shares = arena_allocate(keeper->arena, MAX(foldings->count, 1) * sizeof *shares);
-    for (size_t i = 0; i < foldings->count; i++) {
-        if (foldings->items[i].is_plain) {
-            read_plain_share(keeper, &foldings->items[i], fields, &shares[i]);
-        } else if (!read_share(keeper, &foldings->items[i], fields, &shares[i])) {
-            return NULL;
-        }
-    }
-    return shares;
 }
 
 static struct slice side_key(struct keeper *keeper, const struct group *group, const struct folding *folding,
@@ -214,7 +126,7 @@ static void add_to_sums(const struct folding *folding, struct accumulator *accum
     int128 exact = exact_of(folding, value);
     add_wide(&accumulator->sum, sign < 0 ? -exact : exact);
     int128 square = 0;
-    if (fold_squares(folding->fold) && square_of(folding, value, &square)) {
+    if (fold_squares(folding->fold) && folding_square(folding, value, &square)) {
         add_wide(&accumulator->squares, sign * square);
     }
 }
@@ -235,8 +147,8 @@ static void pick(const struct folding *folding, struct accumulator *accumulator,
 }
 
 /* `count` is 1 or -1, except for PERCENTILE. */
-static void fold_in(const struct folding *folding, struct accumulator *accumulator, const struct datum *value,
-                    int64_t count, int64_t serial) {
+APART static void fold_in(const struct folding *folding, struct accumulator *accumulator, const struct datum *value,
+                          int64_t count, int64_t serial) {
     if (accumulator->count + count <= 0) {
         memset(accumulator, 0, sizeof *accumulator);
         return;
@@ -280,9 +192,8 @@ static void make_stale(struct keeper *keeper, const struct folding *folding, str
     state_expect_prefix(keeper->state, buffer_slice(begin_side_key(keeper, group, folding->index, folding->has_queue)));
 }
 
-__attribute__((noinline)) static void apply_counted(struct keeper *keeper, const struct foldings *foldings,
-                                                    const struct folding *folding, struct group *group,
-                                                    const struct share *share, int32_t sign, int64_t serial) {
+APART static void apply_counted(struct keeper *keeper, const struct foldings *foldings, const struct folding *folding,
+                                struct group *group, const struct share *share, int32_t sign, int64_t serial) {
     struct accumulator *accumulator = &group->accumulators[folding->index];
     struct slice key = side_key(keeper, group, folding, share->packed);
     struct side_row old = side_row_of(keeper, keeper_get(keeper, key));
@@ -303,9 +214,8 @@ __attribute__((noinline)) static void apply_counted(struct keeper *keeper, const
     }
 }
 
-static void apply_held(struct keeper *keeper, const struct folding *folding, struct group *group,
+static void apply_held(struct keeper *keeper, const struct folding *folding, struct accumulator *accumulator,
                        const struct share *share) {
-    struct accumulator *accumulator = &group->accumulators[folding->index];
     bool is_new = hold_add_value(keeper, share->held);
     if (!fold_sums(folding->fold)) {
         accumulator->count += is_new; /* Without a branch, since that cannot be predicted. */
@@ -315,9 +225,8 @@ static void apply_held(struct keeper *keeper, const struct folding *folding, str
 }
 
 /* A minus takes the earliest row with its value. */
-__attribute__((noinline)) static void apply_listed(struct keeper *keeper, const struct folding *folding,
-                                                   struct group *group, const struct share *share, int32_t sign,
-                                                   int64_t serial) {
+APART static void apply_listed(struct keeper *keeper, const struct folding *folding, struct group *group,
+                               const struct share *share, int32_t sign, int64_t serial) {
     struct accumulator *accumulator = &group->accumulators[folding->index];
     struct slice prefix = side_key(keeper, group, folding, share->packed);
     if (sign < 0) {
@@ -349,9 +258,9 @@ static bool is_known_value(struct keeper *keeper, const struct folding *folding,
     return folding->is_distinct && keeper_get(keeper, side_key(keeper, group, folding, share->packed)).bytes != NULL;
 }
 
-const char *group_refusal(struct keeper *keeper, const struct foldings *foldings, const struct group *group,
-                          const struct share *shares) {
-    for (size_t i = 0; foldings->may_refuse && i < foldings->count; i++) {
+APART static const char *find_overflow(struct keeper *keeper, const struct foldings *foldings,
+                                       const struct group *group, const struct share *shares) {
+    for (size_t i = 0; i < foldings->count; i++) {
         const struct folding *folding = &foldings->items[i];
         if (is_exact_sum(folding) && shares[i].weight != 0) {
             struct wide_sum sum = group->accumulators[i].sum;
@@ -364,6 +273,11 @@ const char *group_refusal(struct keeper *keeper, const struct foldings *foldings
     return NULL;
 }
 
+const char *group_refusal(struct keeper *keeper, const struct foldings *foldings, const struct group *group,
+                          const struct share *shares) {
+    return foldings->may_refuse ? find_overflow(keeper, foldings, group, shares) : NULL;
+}
+
 static bool has_side_values(const struct foldings *foldings, const struct group *group) {
     bool has_values = false;
     for (size_t i = 0; i < foldings->count; i++) {
@@ -372,35 +286,41 @@ static bool has_side_values(const struct foldings *foldings, const struct group 
     return has_values;
 }
 
-void group_apply(struct keeper *keeper, const struct foldings *foldings, struct group *group,
-                 const struct share *shares, int32_t sign) {
+/* Values are left only if some minus differed from its plus. */
+APART static void clear_group(struct keeper *keeper, const struct foldings *foldings, struct group *group) {
+    if (has_side_values(foldings, group)) {
+        group_delete_sides(keeper, foldings, group);
+    }
+    memset(group->accumulators, 0, foldings->count * sizeof *group->accumulators);
+}
+
+INLINED void group_apply(struct keeper *keeper, const struct foldings *foldings, struct group *group,
+                         const struct share *shares, int32_t sign) {
     if (sign < 0 && group->row_count == 0) {
         return;
     }
     int64_t serial = foldings->needs_serials && sign > 0 ? keeper_next_serial(keeper) : 0;
-    for (size_t i = 0; i < foldings->count; i++) {
-        const struct folding *folding = &foldings->items[i];
-        if (shares[i].weight == 0 || folding->fold >= FOLD_LAG) {
+    struct accumulator *accumulator = group->accumulators;
+    const struct folding *folding = foldings->items;
+    for (const struct share *share = shares, *end = shares + foldings->count; share < end;
+         share++, folding++, accumulator++) {
+        if (share->held != NULL) {
+            apply_held(keeper, folding, accumulator, share);
+        } else if (folding->only_counts && sign > 0) {
+            accumulator->count += share->weight;
+        } else if (share->weight == 0 || folding->fold >= FOLD_LAG) {
             /* OVER computes those that need it. */
-        } else if (folding->side == SIDE_NONE && folding->fold == FOLD_COUNT && sign > 0) {
-            group->accumulators[i].count++;
         } else if (folding->side == SIDE_NONE) {
-            fold_in(folding, &group->accumulators[i], &shares[i].value, sign, serial);
-        } else if (shares[i].held != NULL) {
-            apply_held(keeper, folding, group, &shares[i]);
+            fold_in(folding, accumulator, &share->value, sign, serial);
         } else if (folding->side == SIDE_COUNTED) {
-            apply_counted(keeper, foldings, folding, group, &shares[i], sign, serial);
+            apply_counted(keeper, foldings, folding, group, share, sign, serial);
         } else {
-            apply_listed(keeper, folding, group, &shares[i], sign, serial);
+            apply_listed(keeper, folding, group, share, sign, serial);
         }
     }
     group->row_count += sign;
     if (group->row_count == 0) {
-        /* Values are left only if some minus differed from its plus. */
-        if (has_side_values(foldings, group)) {
-            group_delete_sides(keeper, foldings, group);
-        }
-        memset(group->accumulators, 0, foldings->count * sizeof *group->accumulators);
+        clear_group(keeper, foldings, group);
     }
 }
 

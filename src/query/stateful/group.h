@@ -31,6 +31,7 @@ struct folding {
     bool holds_values; /* Only the number of its distinct values, or their sum, matters; and none is taken back. */
     bool skips_nulls;
     bool is_real;
+    bool only_counts;
     bool is_plain;  /* It has no FILTER, and takes nothing, or a column whose NULLs it skips. */
     bool has_queue; /* More side rows hold the values by their serials. */
 };
@@ -39,6 +40,7 @@ struct foldings {
     struct folding *items;
     size_t count;
     bool retracts;
+    bool are_plain;
     bool has_sides;
     bool needs_serials;
     bool may_refuse; /* A sum could overflow. */
@@ -94,9 +96,18 @@ struct share {
 };
 
 struct foldings foldings_of(struct keeper *keeper, const struct aggregate_call *calls, size_t count, bool retracts);
+bool fold_needs_no_check(enum fold fold);                                                      /* Of a row's value. */
+bool folding_square(const struct folding *folding, const struct datum *value, int128 *square); /* If it fits. */
 
 /* Evaluates the arguments. NULL if that fails, and keeper_failure says why. */
 struct share *group_shares(struct keeper *keeper, const struct foldings *foldings, const struct datum *fields);
+
+/* The same in two steps. The first gives the shares of all the rows, one row after another, but fills only those of
+ * the plain calls, which cannot fail. The second fills one row's others. */
+struct share *group_begin_shares(struct keeper *keeper, const struct foldings *foldings, const struct tuple *rows,
+                                 size_t count);
+bool group_finish_shares(struct keeper *keeper, const struct foldings *foldings, const struct datum *fields,
+                         struct share *shares);
 
 /* Both copy the key, and read nothing. The first announces the key when it is new to the call. */
 struct group *group_on_desk(struct keeper *keeper, const struct foldings *foldings, struct slice key, bool *is_new);

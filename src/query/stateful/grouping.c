@@ -12,13 +12,17 @@ void *grouping_create(size_t size, const struct keeper_calls *calls, const struc
     return grouping;
 }
 
-struct share *grouping_shares(struct grouping *grouping, const struct tuple *tuple) {
+APART static bool finish_shares(struct grouping *grouping, const struct tuple *tuple, struct share *shares) {
     round_aim_at(grouping->keeper.round, tuple);
-    struct share *shares = group_shares(&grouping->keeper, &grouping->foldings, tuple->fields);
-    if (shares == NULL) {
+    bool is_read = group_finish_shares(&grouping->keeper, &grouping->foldings, tuple->fields, shares);
+    if (!is_read) {
         keeper_set_aside(&grouping->keeper, 0, tuple, SETBACK_BAD, keeper_failure(&grouping->keeper));
     }
-    return shares;
+    return is_read;
+}
+
+bool grouping_finish_shares(struct grouping *grouping, const struct tuple *tuple, struct share *shares) {
+    return grouping->foldings.are_plain || finish_shares(grouping, tuple, shares);
 }
 
 static const struct datum *copy_row(const struct step *step, const struct datum *row, struct arena *arena) {
@@ -46,7 +50,7 @@ void grouping_carry(struct grouping *grouping) {
     }
 }
 
-void grouping_admit(struct grouping *grouping, struct entrant entrant, const struct tuple *tuple) {
+inline void grouping_admit(struct grouping *grouping, struct entrant entrant, const struct tuple *tuple) {
     if (!entrant.group->is_listed) {
         entrant.group->is_listed = true;
         entrant.group->next = grouping->entered;

@@ -14,7 +14,8 @@ struct grouping {
 
 void *grouping_create(size_t size, const struct keeper_calls *calls, const struct step *step, struct state *state);
 
-struct share *grouping_shares(struct grouping *grouping, const struct tuple *tuple); /* NULL if set aside. */
+/* As group_finish_shares, but a row that fails is set aside. */
+bool grouping_finish_shares(struct grouping *grouping, const struct tuple *tuple, struct share *shares);
 
 /* Begins a call, as hold_enter does. */
 void grouping_enter(struct grouping *grouping, struct entrant *entrants, size_t count);

@@ -135,7 +135,7 @@ void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct e
     }
 }
 
-__attribute__((noinline)) static void read_standing(struct keeper *keeper, struct held_value *value) {
+APART static void read_standing(struct keeper *keeper, struct held_value *value) {
     value->standing = keeper_get(keeper, key_of(keeper, value)).bytes != NULL ? VALUE_STORED : VALUE_ABSENT;
 }
 

@@ -132,10 +132,10 @@ static void add(struct sessions *sessions, struct slice keys, struct session own
 static void take(struct sessions *sessions, const struct tuple *tuple, struct slice keys) {
     struct grouping *grouping = &sessions->grouping;
     struct keeper *keeper = &grouping->keeper;
-    const struct share *shares = NULL;
+    struct share *shares = group_begin_shares(keeper, &grouping->foldings, tuple, 1);
     int64_t time_ms = 0;
     if (!keeper_time_of(keeper, 0, tuple, grouping->aggregate->window.time_column, &time_ms) ||
-        (shares = grouping_shares(grouping, tuple)) == NULL) {
+        !grouping_finish_shares(grouping, tuple, shares)) {
         return;
     }
     int64_t closed_ms = keeper->follows_clock ? time_ms - 1 : keeper_closed_ms(keeper, tuple->watermark_ms);

@@ -83,7 +83,7 @@ struct placing {
 };
 
 /* False if the row is in no window, or was set aside. */
-static bool place(struct windows *windows, const struct tuple *tuple, struct placing *placing) {
+APART static bool place(struct windows *windows, const struct tuple *tuple, struct placing *placing) {
     struct keeper *keeper = &windows->grouping.keeper;
     const struct aggregate_step *aggregate = windows->grouping.aggregate;
     if (aggregate->is_windowed_already) {
@@ -132,8 +132,8 @@ static struct hold *hold_for(struct windows *windows, int64_t end_ms) {
 
 /* What a row can take over from those before it. */
 struct forerunner {
-    const struct entrant *entrant; /* The last that went into a pane, */
-    struct placing pane;           /* and that pane. */
+    const struct entrant *follower; /* Where there are no keys: the one after the last that went into a pane, */
+    struct placing pane;            /* and that pane. */
 
     struct placing placing; /* Of the rows of this second, while their watermark is below `closing_ms`. */
     int64_t second;
@@ -156,34 +156,38 @@ static bool place_after(struct windows *windows, const struct tuple *tuple, stru
     return true;
 }
 
-static void announce(struct windows *windows, const struct tuple *tuple, struct forerunner *last,
-                     struct entrant *entrant) {
+APART static void announce_anew(struct windows *windows, const struct tuple *tuple, struct share *shares,
+                                struct forerunner *last, struct entrant *entrant) {
     struct grouping *grouping = &windows->grouping;
     struct keeper *keeper = &grouping->keeper;
-    struct share *shares = place_after(windows, tuple, last) ? grouping_shares(grouping, tuple) : NULL;
     struct placing placing = last->placing;
-    *entrant = (struct entrant){0};
-    if (shares == NULL) {
-        return;
-    }
     bool is_deferred = tuple->sign < 0 && placing.has_missed_some;
-    if (!is_deferred && last->entrant != NULL && last->entrant + 1 == entrant && grouping->aggregate->keys.count == 0 &&
-        last->pane.end_ms == placing.end_ms && last->pane.bound_ms == placing.bound_ms) {
-        hold_expect_again(entrant, shares);
-        last->entrant = entrant;
-        return;
-    }
     int64_t serial = is_deferred ? keeper_next_serial(keeper) : 0;
     struct buffer *key = begin_phase(keeper, placing.end_ms, is_deferred ? PHASE_MINUS : PHASE_PANE, placing.bound_ms);
     pack_columns(key, keeper_input(keeper, 0), grouping->aggregate->keys, tuple->fields);
     if (is_deferred) {
+        *entrant = (struct entrant){0};
         pack_ordered(key, serial);
         timers_put(keeper, buffer_slice(key), packed_row(keeper, keeper_input(keeper, 0), tuple->fields));
         return;
     }
     *entrant = hold_expect(hold_for(windows, placing.end_ms), keeper, buffer_slice(key), shares);
-    last->entrant = entrant;
+    last->follower = grouping->aggregate->keys.count == 0 ? entrant + 1 : NULL;
     last->pane = placing;
+}
+
+static void announce(struct windows *windows, const struct tuple *tuple, struct share *shares, struct forerunner *last,
+                     struct entrant *entrant) {
+    struct grouping *grouping = &windows->grouping;
+    if (!place_after(windows, tuple, last) || !grouping_finish_shares(grouping, tuple, shares)) {
+        *entrant = (struct entrant){0};
+    } else if (last->follower == entrant && (tuple->sign > 0 || !last->placing.has_missed_some) &&
+               last->pane.end_ms == last->placing.end_ms && last->pane.bound_ms == last->placing.bound_ms) {
+        hold_expect_again(entrant, shares);
+        last->follower++;
+    } else {
+        announce_anew(windows, tuple, shares, last, entrant);
+    }
 }
 
 static void save_pane(struct windows *windows, struct group *pane) {
@@ -238,14 +242,16 @@ static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
     struct windows *windows = (struct windows *)keeper;
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
     struct forerunner last = {.closing_ms = WATERMARK_NONE};
-    for (size_t i = 0; i < in->count; i++) {
-        announce(windows, &in->items[i], &last, &entrants[i]);
+    const struct tuple *rows = in->items;
+    struct share *shares = group_begin_shares(keeper, &windows->grouping.foldings, rows, in->count);
+    for (size_t i = 0, count = in->count; i < count; i++, shares += windows->grouping.foldings.count) {
+        announce(windows, &rows[i], shares, &last, &entrants[i]);
     }
     grouping_enter(&windows->grouping, entrants, in->count);
-    for (size_t i = 0; i < in->count; i++) {
+    for (size_t i = 0, count = in->count; i < count; i++) {
         if (entrants[i].group != NULL) {
             group_load(keeper, &windows->grouping.foldings, entrants[i].group);
-            grouping_admit(&windows->grouping, entrants[i], &in->items[i]);
+            grouping_admit(&windows->grouping, entrants[i], &rows[i]);
         }
     }
     if (keeper_may_hold(keeper)) {
