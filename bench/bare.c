@@ -19,6 +19,7 @@ enum {
     STATEMENT_PARAMETERS = 2048,
     BULK_ROWS = 16384,
     BULK_BYTES = 2 << 20,
+    SEND_BYTES = 64 << 10,
     TRANSACTION_ROWS = 65536,
     MOST_CONNECTIONS = 16,
     MOST_COLUMNS = 63,
@@ -237,6 +238,7 @@ int main(int count, char **arguments) {
     send_rows = strcmp(path, "load") == 0 ? send_load : strcmp(path, "bulk") == 0 ? send_bulk : send_prepared;
     require(connections >= 1 && connections <= MOST_CONNECTIONS, "CONNECTIONS is out of range");
     require(column_count >= 1 && column_count <= MOST_COLUMNS, "TYPES is empty or too long");
+    *mysql_get_parameters()->p_net_buffer_length = SEND_BYTES;
     for (int i = 7; i < count; i++) {
         read_file(&senders[(i - 7) % connections], arguments[i]);
     }

@@ -18,6 +18,11 @@ static inline uint64_t word_load(const char *at) {
     return le64toh(word);
 }
 
+static inline void word_store(char *at, uint64_t word) {
+    word = htole64(word);
+    memcpy(at, &word, sizeof word);
+}
+
 static inline uint64_t word_mark_below(uint64_t word, uint8_t bound) {
     return (word - word_of_each(bound)) & ~word & word_of_each(0x80);
 }
@@ -37,6 +42,16 @@ static inline uint32_t word_digits_value(uint64_t word, unsigned count) {
     word = (word * 10 + (word >> 8)) & UINT64_C(0x00FF00FF00FF00FF);
     word = (word * 100 + (word >> 16)) & UINT64_C(0x0000FFFF0000FFFF);
     return (uint32_t)(word * 10000 + (word >> 32));
+}
+
+/* The reverse: the values of the eight digits of a number below 100,000,000. Each step divides all the parts at once.
+ */
+static inline uint64_t word_of_digits(uint32_t number) {
+    uint64_t word = number / 10000 | (uint64_t)(number % 10000) << 32;
+    uint64_t firsts = (word * 10486 >> 20) & UINT64_C(0x0000007F0000007F);
+    word = firsts | (word - firsts * 100) << 16;
+    firsts = (word * 103 >> 10) & UINT64_C(0x000F000F000F000F);
+    return firsts | (word - firsts * 10) << 8;
 }
 
 #endif

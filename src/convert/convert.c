@@ -43,10 +43,6 @@ static const struct column STAND_INS[] = {
 };
 static const struct column INSTANT = {.type_text = "a point in time", .type = COLUMN_TIMESTAMP, .scale = 6};
 
-bool column_holds_text(const struct column *column) {
-    return column->type == COLUMN_CHAR || column->type == COLUMN_VARCHAR || column->type == COLUMN_TEXT;
-}
-
 bool column_holds_bytes(const struct column *column) {
     return column->type == COLUMN_BINARY || column->type == COLUMN_VARBINARY || column->type == COLUMN_BLOB;
 }

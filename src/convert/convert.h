@@ -70,7 +70,6 @@ struct plain_values {
 
 struct plain_values converter_plain_values(const struct converter *converter); /* For a table's column. */
 
-bool column_holds_text(const struct column *column);
 bool column_holds_bytes(const struct column *column);
 bool column_holds_numbers(const struct column *column);
 bool column_holds_times(const struct column *column);

@@ -82,10 +82,10 @@ static inline void keep_bytes(struct cell *cell, struct slice record, struct are
     }
 }
 
-static inline bool fill_cell(struct source *source, const struct mapping_input *input, const struct image *image,
+static inline bool fill_cell(struct source *source, const struct mapping_input *input, bool absent_is_null,
                              struct sourced sourced, struct cell *cell, struct error *err) {
     if (sourced.value == NULL) {
-        bool is_null = image->absent_is_null && reads_row(source) && !source->is_not_null;
+        bool is_null = absent_is_null && reads_row(source) && !source->is_not_null;
         *cell = (struct cell){.kind = is_null ? CELL_NULL : CELL_ABSENT};
         return true;
     }
@@ -110,9 +110,9 @@ static bool refuse_null(const struct source *source, const struct value *value, 
                      value_describe(value), source->converter.target);
 }
 
-static inline bool fill_new_cell(struct source *source, const struct mapping_input *input, const struct image *image,
+static inline bool fill_new_cell(struct source *source, const struct mapping_input *input, bool absent_is_null,
                                  struct sourced sourced, struct cell *cell, struct error *err) {
-    if (!fill_cell(source, input, image, sourced, cell, err)) {
+    if (!fill_cell(source, input, absent_is_null, sourced, cell, err)) {
         return false;
     }
     if (cell->kind == CELL_NULL && source->is_not_null) {
@@ -127,8 +127,7 @@ static inline bool fill_new_cell(struct source *source, const struct mapping_inp
 
 bool source_fill(struct mapping *mapping, size_t index, const struct mapping_input *input, const struct value *value,
                  struct cell *cell, struct error *err) {
-    return fill_new_cell(&mapping->sources[index], input, &(struct image){0}, (struct sourced){value, DIALECT_PLAIN},
-                         cell, err);
+    return fill_new_cell(&mapping->sources[index], input, false, (struct sourced){value, DIALECT_PLAIN}, cell, err);
 }
 
 static struct image match_row(struct mapping *mapping, const struct value *row) {
@@ -168,7 +167,7 @@ static bool fill_row(struct mapping *mapping, struct mapping_input *input, struc
         struct source *source = &mapping->sources[i];
         struct sourced sourced;
         if (!read_source(mapping, source, input, &image, &sourced, err) ||
-            !fill_new_cell(source, input, &image, sourced, &cells[i], err)) {
+            !fill_new_cell(source, input, image.absent_is_null, sourced, &cells[i], err)) {
             return false;
         }
         has_told |= source->tells && sourced.value != NULL;
@@ -245,7 +244,7 @@ static bool fill_from_before(struct mapping *mapping, struct mapping_input *inpu
         }
         struct sourced sourced;
         if (!read_source(mapping, source, input, &image, &sourced, err) ||
-            !fill_cell(source, input, &image, sourced, &choice->cells[index], err)) {
+            !fill_cell(source, input, image.absent_is_null, sourced, &choice->cells[index], err)) {
             return false;
         }
     }
@@ -279,8 +278,9 @@ static bool fill_from_key(struct mapping *mapping, struct mapping_input *input, 
         if ((is_object || !reads_row(source)) && !read_source(mapping, source, input, &image, &sourced, err)) {
             return false;
         }
-        if (sourced.value != NULL && ((sourced.value == key && !source_check_key(mapping, source, input, err)) ||
-                                      !fill_cell(source, input, &image, sourced, &choice->cells[index], err))) {
+        if (sourced.value != NULL &&
+            ((sourced.value == key && !source_check_key(mapping, source, input, err)) ||
+             !fill_cell(source, input, image.absent_is_null, sourced, &choice->cells[index], err))) {
             return false;
         }
     }

@@ -121,3 +121,7 @@ struct column column_read(struct arena *arena, const struct rows *rows, size_t r
     read_sizes(&column, rows, row);
     return column;
 }
+
+bool column_holds_text(const struct column *column) {
+    return column->type == COLUMN_CHAR || column->type == COLUMN_VARCHAR || column->type == COLUMN_TEXT;
+}

@@ -15,6 +15,7 @@ enum {
     LOCK_WAIT_S = 5,
     NEAR_US = 200,
     FARTHEST = 16,
+    SEND_BYTES = 64 << 10, /* The library would send 8 KiB at a time, and each send may wake the server. */
     OLDEST_MYSQL = 50700,
     OLDEST_MARIADB = 100500
 };
@@ -22,6 +23,7 @@ enum {
 static void start_library(void) {
     signal(SIGPIPE, SIG_IGN); /* TLS writes to a socket in a way that would raise it. */
     INVARIANT(mysql_library_init(0, NULL, NULL) == 0);
+    *mysql_get_parameters()->p_net_buffer_length = SEND_BYTES;
     wire_start_tls();
 }
 

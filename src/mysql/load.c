@@ -4,7 +4,7 @@
 #include <errmsg.h>
 #include <stdio.h>
 
-#include "base/word.h"
+#include "base/block.h"
 #include "mysql/wire.h"
 
 enum {
@@ -63,36 +63,47 @@ bool load_supports(const struct column *column) {
     return true;
 }
 
+/* It writes whole words, and so may pass the end that it gives. */
 static char *put_digits(char *out, uint64_t number) {
-    char *end = out + 1;
-    for (uint64_t rest = number; rest >= 10; rest /= 10) {
-        end++;
+    static const uint64_t WORD_BOUND = 100000000;
+    uint32_t parts[3];
+    size_t count = 0;
+    for (; number >= WORD_BOUND; number /= WORD_BOUND) {
+        parts[count++] = (uint32_t)(number % WORD_BOUND);
     }
-    for (char *at = end; at > out; number /= 10) {
-        *--at = (char)('0' + number % 10);
+    uint64_t digits = word_of_digits((uint32_t)number);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    word_store(out, digits >> 8 * zeros | word_of_each('0'));
+    for (out += sizeof digits - zeros; count > 0; out += sizeof digits) {
+        word_store(out, word_of_digits(parts[--count]) | word_of_each('0'));
     }
-    return end;
+    return out;
 }
 
-/* Copies eight bytes at a time, up to the first eight that may need an escape. Returns how many it copied. */
-static size_t put_plain(char *out, const struct cell *cell) {
-    size_t done = 0;
-    for (uint64_t word = 0; done + sizeof word <= cell->length; done += sizeof word) {
-        memcpy(&word, cell->bytes + done, sizeof word);
-        if (word_mark_below(word, '\n' + 1) != 0 || word_mark_equal(word, '\\') != 0) {
-            break;
-        }
-        memcpy(out + done, &word, sizeof word);
+static inline unsigned copy_block(char *out, const char *at) {
+    block bytes = block_load(at);
+    memcpy(out, &bytes, sizeof bytes);
+    return block_bits(~block_outside(bytes, '\0', '\n') | (bytes == '\\'));
+}
+
+/* Copies a text of a block or more, and says whether it surely needs no escape. */
+static bool put_plain(char *out, const char *bytes, size_t length) {
+    size_t last = length - BLOCK_BYTES;
+    unsigned marks = copy_block(out + last, bytes + last);
+    for (size_t at = 0; at < last && marks == 0; at += BLOCK_BYTES) {
+        marks = copy_block(out + at, bytes + at);
     }
-    return done;
+    return marks == 0;
 }
 
 static char *put_escaped(char *out, const struct cell *cell) {
     static const char escapes[256] = {['\0'] = '0', ['\t'] = 't', ['\n'] = 'n', ['\\'] = '\\'};
     const char *bytes = cell->bytes;
-    size_t plain = put_plain(out, cell);
-    out += plain;
-    for (size_t i = plain, length = cell->length; i < length; i++) {
+    size_t length = cell->length;
+    if (length >= BLOCK_BYTES && put_plain(out, bytes, length)) {
+        return out + length;
+    }
+    for (size_t i = 0; i < length; i++) {
         char byte = bytes[i];
         char escape = escapes[(unsigned char)byte];
         if (escape != 0) {
@@ -143,7 +154,10 @@ static bool append_row(struct load *load, const struct cell *row) {
     size_t most_bytes = cells->column_count * (LONGEST_NUMBER_BYTES + 1);
     for (size_t i = 0; i < cells->column_count; i++) {
         const struct cell *cell = &row[cells->columns[i]];
-        most_bytes += cell->kind == CELL_TEXT || cell->kind == CELL_DECIMAL ? 2 * (size_t)cell->length : 0;
+        if (cell->kind == CELL_TEXT || cell->kind == CELL_DECIMAL) {
+            __builtin_prefetch(cell->bytes); /* Another core has written them. */
+            most_bytes += 2 * (size_t)cell->length;
+        }
     }
     size_t start = load->text.length;
     char *out = buffer_extend(&load->text, most_bytes);

@@ -299,8 +299,8 @@ bool table_verify(struct connection *connection, const struct table *table, stru
 }
 
 bool table_takes_raw_text(const struct table *table, const struct column *column) {
-    return (column->type == COLUMN_CHAR || column->type == COLUMN_VARCHAR || column->type == COLUMN_TEXT) &&
-           !table->is_view && column->charset != NULL && strcmp(column->charset, "utf8mb4") == 0;
+    return column_holds_text(column) && !table->is_view && column->charset != NULL &&
+           strcmp(column->charset, "utf8mb4") == 0;
 }
 
 const struct column *table_column(const struct table *table, struct slice name) {

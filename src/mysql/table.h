@@ -97,6 +97,8 @@ bool table_is_missing(const struct error *err);
  * It works inside a transaction, and takes one round trip, or two where triggers can be seen. */
 bool table_verify(struct connection *connection, const struct table *table, struct error *err);
 
+bool column_holds_text(const struct column *column);
+
 /* Whether a "?" in the labels of this ENUM or SET may stand for another character. */
 bool column_may_hide_labels(const struct column *column);
 

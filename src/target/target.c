@@ -26,6 +26,7 @@ bool target_load_table(struct target *target, const struct target_context *conte
 }
 
 void target_set_columns(struct target *target, const struct column **columns, size_t count) {
+    const struct table *table = target->table;
     target->columns = columns;
     target->cell_count = count;
     target->roles = arena_zeroed(&target->arena, count, sizeof *target->roles);
@@ -39,6 +40,8 @@ void target_set_columns(struct target *target, const struct column **columns, si
         role->is_required = !column->has_default && !is_servers;
         role->is_kept = is_servers || role->is_required || column->default_is_computed || column->updates_itself;
         role->absent_is_null = column->default_is_null || column->is_auto_increment;
+        /* Only MariaDB decodes each character of a parameter. */
+        role->goes_raw = table != NULL && table->server.is_mariadb && table_takes_raw_text(table, column);
     }
 }
 

@@ -26,6 +26,7 @@ struct column_role {
     bool is_kept;        /* An upsert without it leaves a stored value alone. */
     bool is_delete_mark; /* A soft delete sets it, and any later write returns it to its default. */
     bool absent_is_null; /* In a new row, NULL does what leaving it out does. */
+    bool goes_raw;       /* Its text is sent as bytes. */
     bool is_matched;     /* Its old value helps to find the row. */
 };
 

@@ -305,6 +305,39 @@ static void a_load_is_exact_or_says_that_it_is_not(void **state) {
     table_destroy(table);
 }
 
+/* Numbers on both sides of each power of ten, and texts with a byte to escape at each place. */
+static void a_load_spells_every_length_rightly(void **state) {
+    (void)state;
+    enum {
+        LONGEST = 40,
+        COUNT = LONGEST * LONGEST
+    };
+    static char texts[COUNT][LONGEST];
+    static struct cell cells[COUNT][3];
+    static const struct cell *list[COUNT];
+    uint64_t power = 1;
+    for (size_t i = 0; i < COUNT; i++, power = i % 20 == 0 ? 1 : power * 10) {
+        memset(texts[i], 'n', LONGEST);
+        texts[i][i % LONGEST] = "\t\n\\\0\1"[i / 7 % 5];
+        cells[i][0] = (struct cell){.kind = CELL_UNSIGNED, .natural = i};
+        cells[i][1] = (struct cell){.kind = CELL_UNSIGNED, .natural = power + i / 20 - 2};
+        cells[i][2] = (struct cell){.kind = CELL_TEXT, .length = (uint32_t)(i / LONGEST), .bytes = texts[i]};
+        list[i] = cells[i];
+    }
+    run("CREATE TABLE spelled (id INT PRIMARY KEY, n BIGINT UNSIGNED, v VARCHAR(40))");
+    struct table *table = load_table("spelled");
+    struct load_result result;
+    expect(load_execute(session, table, in_order, (struct cell_rows){list, COUNT, in_order, 3, NULL}, &result, &err));
+    assert_true(result.is_exact);
+    ask("SELECT n, v, LENGTH(v) FROM spelled ORDER BY id");
+    for (size_t i = 0; i < COUNT; i++) {
+        assert_true(strtoull(rows_text(&rows, i, 0), NULL, 10) == cells[i][1].natural);
+        assert_int_equal(rows_integer(&rows, i, 2), cells[i][2].length);
+        assert_memory_equal(rows_text(&rows, i, 1), texts[i], cells[i][2].length);
+    }
+    table_destroy(table);
+}
+
 static void no_local_file_is_ever_sent(void **state) {
     (void)state;
     run("CREATE TABLE stolen (line TEXT)");
@@ -358,6 +391,7 @@ int main(void) {
         cmocka_unit_test(a_table_is_read_as_it_was_declared),
         cmocka_unit_test(engines_views_children_and_triggers_are_noticed),
         cmocka_unit_test(a_load_is_exact_or_says_that_it_is_not),
+        cmocka_unit_test(a_load_spells_every_length_rightly),
         cmocka_unit_test(no_local_file_is_ever_sent),
         cmocka_unit_test(a_transaction_that_the_server_has_ended_is_noticed),
         cmocka_unit_test(the_store_moves_no_offset_back),

@@ -19,6 +19,7 @@ struct insert {
     struct constants constants;
     uint32_t *given; /* For each cell, how many rows have it. */
     uint16_t *columns;
+    bool *are_raw; /* For each of those. */
     size_t column_count;
     bool is_ragged; /* Some rows must say DEFAULT where others have a value. */
     bool is_bulk;
@@ -78,6 +79,7 @@ static void choose_rows(struct insert *insert) {
     insert->is_ragged = false;
     for (size_t i = 0; i < target->cell_count; i++) {
         if (insert->given[i] > 0) {
+            insert->are_raw[insert->column_count] = target->roles[i].goes_raw;
             insert->columns[insert->column_count++] = (uint16_t)i;
             insert->is_ragged |= insert->given[i] < count && !insert->is_bulk && !target->roles[i].absent_is_null;
         }
@@ -253,16 +255,6 @@ static void append_on_duplicate(const struct insert *insert) {
     }
 }
 
-/* Only MariaDB decodes each character of a parameter. */
-static const bool *choose_raw_text(const struct insert *insert) {
-    const struct target *target = insert->target;
-    bool *is_raw = arena_zeroed(&insert->executor->scratch, insert->column_count, sizeof *is_raw);
-    for (size_t i = 0; target->table->server.is_mariadb && i < insert->column_count; i++) {
-        is_raw[i] = table_takes_raw_text(target->table, target->columns[insert->columns[i]]);
-    }
-    return is_raw;
-}
-
 static bool run(const struct insert *insert, struct error *err) {
     if (insert->is_ragged) {
         return executor_run(insert->executor, EXECUTOR_ONCE, err);
@@ -271,7 +263,7 @@ static bool run(const struct insert *insert, struct error *err) {
     for (size_t i = 0; i < insert->list.count; i++) {
         rows[i] = insert->list.rows[i]->cells;
     }
-    struct cell_rows cells = {rows, insert->list.count, insert->columns, insert->column_count, choose_raw_text(insert)};
+    struct cell_rows cells = {rows, insert->list.count, insert->columns, insert->column_count, insert->are_raw};
     return executor_run_rows(insert->executor, insert->is_bulk ? EXECUTOR_BULK : EXECUTOR_OFTEN, cells, err);
 }
 
@@ -287,6 +279,7 @@ bool row_sender_insert_with(struct executor *executor, struct row_list *list, st
         .constants = constants,
         .given = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint32_t)),
         .columns = arena_allocate(&executor->scratch, target->cell_count * sizeof(uint16_t)),
+        .are_raw = arena_allocate(&executor->scratch, target->cell_count * sizeof(bool)),
         /* Several MariaDB versions run triggers wrongly under bulk execution. */
         .is_bulk = server->has_bulk && !target->table->may_have_triggers && !executor->is_sifting,
         .has_row_alias = row_sender_has_row_alias(server),
