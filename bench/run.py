@@ -113,8 +113,9 @@ def main() -> int:
     saved = arguments.output / "results.json"
     report = Report.read(saved) if arguments.append and saved.exists() else Report()
     sections = []
-    with Stage(arguments.records, arguments.job) as stage:
+    with Stage(arguments.records) as stage:
         stage.warm_broker(arguments.servers[-1])
+        stage.settings = arguments.job
         for name in arguments.scenarios:
             for server in scenarios.servers_for(name, arguments.servers):
                 sections.append(_run_scenario(stage, name, server, arguments))

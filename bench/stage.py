@@ -58,10 +58,10 @@ def _expected(changes: Any, outcome: Any, count: int, with_deletes: bool) -> Lin
 class Stage(contextlib.ExitStack):
     """Starts each server, and fills each topic, once and on first use."""
 
-    def __init__(self, records: int, settings: dict[str, Any]) -> None:
+    def __init__(self, records: int) -> None:
         super().__init__()
         self.records = records
-        self.settings = settings  # Added to every job file.
+        self.settings: dict[str, Any] = {}  # Added to every job file.
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="lockstep-bench-")))
         self.lockstep = self.enter_context(Lockstep("release"))
         self.versions: dict[str, str] = {}
