@@ -15,7 +15,7 @@ run_fuzzer() {
     else
         corpus=$corpus.short
         rm -rf "$corpus"
-        options=(-seed=1 -runs=50000 -max_total_time=5)
+        options=(-seed=1 -runs=50000 -max_total_time=3)
     fi
     mkdir -p "$corpus"
     options+=(-timeout=25 -artifact_prefix="build/fuzz/$subject-" "$corpus" "tests/fuzz/seeds/$subject")

@@ -83,7 +83,7 @@ static inline int64_t digits_value(const char *digits, unsigned count) {
            word_digits_value(word_load(digits + count - WORD_BYTES), WORD_BYTES);
 }
 
-/* No gap starts with an exponent. */
+/* There is a digit at `first_digit`. No gap starts with an exponent. */
 static INLINED const char *read_number(const char *start, const char *first_digit, struct json_cell *cell) {
     const char *digits = first_digit;
     const char *at = skip_digits(digits);

@@ -14,7 +14,7 @@
 enum {
     ROUND_RECORDS = 1024,
     STATEFUL_ROUND_RECORDS = 8192, /* A key that a round has several times is read, written and given once. */
-    BACKLOG_RECORDS = 256,         /* A round of so many starts the holding, and none is longer while that lasts. */
+    BACKLOG_RECORDS = 256,         /* A round of so many starts the holding. */
     ROUND_BYTES = 1 << 20
 };
 
@@ -52,9 +52,7 @@ void rounds_release(struct rounds *rounds) {
 }
 
 static size_t round_size(const struct rounds *rounds) {
-    size_t most = rounds->is_short                 ? BACKLOG_RECORDS
-                  : rounds->job->plan->keeps_state ? STATEFUL_ROUND_RECORDS
-                                                   : ROUND_RECORDS;
+    size_t most = rounds->job->plan->keeps_state && !rounds->is_short ? STATEFUL_ROUND_RECORDS : ROUND_RECORDS;
     return MAX(most >> rounds->halvings, 1);
 }
 
@@ -65,8 +63,7 @@ bool rounds_gather(struct rounds *rounds, const struct record *record, size_t pa
             memory_grow(rounds->records, &rounds->record_capacity, rounds->record_count + 1, sizeof *rounds->records);
     }
     struct query_record *copy = &rounds->records[rounds->record_count++];
-    copy->record = *record;
-    copy->partition = partition;
+    *copy = (struct query_record){*record, partition};
     bool has_same_topic = rounds->record_count > 1 &&
                           (copy[-1].partition == partition || strcmp(copy[-1].record.topic, record->topic) == 0);
     copy->record.topic = has_same_topic ? copy[-1].record.topic : arena_copy_text(arena, record->topic);

@@ -17,7 +17,7 @@ struct wire {
     const struct avro_type *derived;
     struct transcoder *transcoder;
     struct json_layout layout;
-    bool tries_cells;
+    bool tries_cells;      /* The bytes are JSON as they come, and only some members are wanted. */
     struct value in_cells; /* Stands for a document whose members are left in the layout. */
 };
 

@@ -31,9 +31,9 @@ struct folding {
     bool holds_values; /* Only the number of its distinct values, or their sum, matters; and none is taken back. */
     bool skips_nulls;
     bool is_real;
-    bool only_counts;
-    bool is_plain;  /* It has no FILTER, and takes nothing, or a column whose NULLs it skips. */
-    bool has_queue; /* More side rows hold the values by their serials. */
+    bool only_counts; /* A COUNT with no side rows. */
+    bool is_plain;    /* It has no FILTER, and takes nothing, or a column whose NULLs it skips. */
+    bool has_queue;   /* More side rows hold the values by their serials. */
 };
 
 struct foldings {

@@ -132,8 +132,8 @@ static struct hold *hold_for(struct windows *windows, int64_t end_ms) {
 
 /* What a row can take over from those before it. */
 struct forerunner {
-    const struct entrant *follower; /* Where there are no keys: the one after the last that went into a pane, */
-    struct placing pane;            /* and that pane. */
+    bool is_in_pane;     /* The row just before has no keys, and went into a pane: */
+    struct placing pane; /* this one. */
 
     struct placing placing; /* Of the rows of this second, while their watermark is below `closing_ms`. */
     int64_t second;
@@ -162,6 +162,8 @@ APART static void announce_anew(struct windows *windows, const struct tuple *tup
     struct keeper *keeper = &grouping->keeper;
     struct placing placing = last->placing;
     bool is_deferred = tuple->sign < 0 && placing.has_missed_some;
+    last->is_in_pane = !is_deferred && grouping->aggregate->keys.count == 0;
+    last->pane = placing;
     int64_t serial = is_deferred ? keeper_next_serial(keeper) : 0;
     struct buffer *key = begin_phase(keeper, placing.end_ms, is_deferred ? PHASE_MINUS : PHASE_PANE, placing.bound_ms);
     pack_columns(key, keeper_input(keeper, 0), grouping->aggregate->keys, tuple->fields);
@@ -172,8 +174,6 @@ APART static void announce_anew(struct windows *windows, const struct tuple *tup
         return;
     }
     *entrant = hold_expect(hold_for(windows, placing.end_ms), keeper, buffer_slice(key), shares);
-    last->follower = grouping->aggregate->keys.count == 0 ? entrant + 1 : NULL;
-    last->pane = placing;
 }
 
 static void announce(struct windows *windows, const struct tuple *tuple, struct share *shares, struct forerunner *last,
@@ -181,10 +181,10 @@ static void announce(struct windows *windows, const struct tuple *tuple, struct 
     struct grouping *grouping = &windows->grouping;
     if (!place_after(windows, tuple, last) || !grouping_finish_shares(grouping, tuple, shares)) {
         *entrant = (struct entrant){0};
-    } else if (last->follower == entrant && (tuple->sign > 0 || !last->placing.has_missed_some) &&
+        last->is_in_pane = false;
+    } else if (last->is_in_pane && (tuple->sign > 0 || !last->placing.has_missed_some) &&
                last->pane.end_ms == last->placing.end_ms && last->pane.bound_ms == last->placing.bound_ms) {
         hold_expect_again(entrant, shares);
-        last->follower++;
     } else {
         announce_anew(windows, tuple, shares, last, entrant);
     }
