@@ -23,14 +23,6 @@ static inline void word_store(char *at, uint64_t word) {
     memcpy(at, &word, sizeof word);
 }
 
-static inline uint64_t word_mark_below(uint64_t word, uint8_t bound) {
-    return (word - word_of_each(bound)) & ~word & word_of_each(0x80);
-}
-
-static inline uint64_t word_mark_equal(uint64_t word, uint8_t byte) {
-    return word_mark_below(word ^ word_of_each(byte), 1);
-}
-
 static inline uint64_t word_mark_non_digits(uint64_t word) {
     word ^= word_of_each('0');
     return ((word + word_of_each(0x80 - 10)) | word) & word_of_each(0x80);
