@@ -46,4 +46,21 @@ static inline uint64_t word_of_digits(uint32_t number) {
     return firsts | (word - firsts * 10) << 8;
 }
 
+/* Gives the end of the digits. It writes whole words, and so needs room for at least eight bytes. */
+static inline char *word_put_digits(char *out, uint64_t number) {
+    static const uint64_t WORD_BOUND = 100000000;
+    uint32_t parts[3];
+    size_t count = 0;
+    for (; number >= WORD_BOUND; number /= WORD_BOUND) {
+        parts[count++] = (uint32_t)(number % WORD_BOUND);
+    }
+    uint64_t digits = word_of_digits((uint32_t)number);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    word_store(out, digits >> 8 * zeros | word_of_each('0'));
+    for (out += sizeof digits - zeros; count > 0; out += sizeof digits) {
+        word_store(out, word_of_digits(parts[--count]) | word_of_each('0'));
+    }
+    return out;
+}
+
 #endif

@@ -63,23 +63,6 @@ bool load_supports(const struct column *column) {
     return true;
 }
 
-/* It writes whole words, and so may pass the end that it gives. */
-static char *put_digits(char *out, uint64_t number) {
-    static const uint64_t WORD_BOUND = 100000000;
-    uint32_t parts[3];
-    size_t count = 0;
-    for (; number >= WORD_BOUND; number /= WORD_BOUND) {
-        parts[count++] = (uint32_t)(number % WORD_BOUND);
-    }
-    uint64_t digits = word_of_digits((uint32_t)number);
-    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    word_store(out, digits >> 8 * zeros | word_of_each('0'));
-    for (out += sizeof digits - zeros; count > 0; out += sizeof digits) {
-        word_store(out, word_of_digits(parts[--count]) | word_of_each('0'));
-    }
-    return out;
-}
-
 static inline unsigned copy_block(char *out, const char *at) {
     block bytes = block_load(at);
     memcpy(out, &bytes, sizeof bytes);
@@ -133,9 +116,9 @@ static char *put_cell(char *out, const struct cell *cell, const struct column *c
         }
         if (cell->kind == CELL_INTEGER && cell->integer < 0) {
             *out++ = '-';
-            return put_digits(out, 0 - cell->natural);
+            return word_put_digits(out, 0 - cell->natural);
         }
-        return put_digits(out, cell->natural);
+        return word_put_digits(out, cell->natural);
     case CELL_DOUBLE:
         return out + snprintf(out, LONGEST_NUMBER_BYTES, "%.17g", cell->real);
     case CELL_DECIMAL:

@@ -116,13 +116,14 @@ const struct tuples *event_time_stamp(struct query *query, const struct runner *
     struct tuple *stamped = tuples_extend(&query->stamped, count);
     /* A clock at a time, each lowering what the last has left. */
     const struct tuple *from = input->out.items;
-    for (size_t c = 0; c < runner->clock_count; c++, from = stamped, may_be_held_back = true) {
+    for (size_t c = 0; c < runner->clock_count; c++, from = stamped) {
+        bool has_bound = c > 0 || may_be_held_back;
         const int64_t *marks_ms = &query->marks_ms[runner->clocks[c]];
         size_t stride = query->clock_count;
         int64_t reached_ms = runner->watermark_ms;
         for (size_t i = 0; i < count; i++) {
             int64_t time_ms = from[i].origin != ORIGIN_NONE ? marks_ms[from[i].origin * stride] : WATERMARK_NONE;
-            time_ms = may_be_held_back ? MIN(time_ms, from[i].watermark_ms) : time_ms;
+            time_ms = has_bound ? MIN(time_ms, from[i].watermark_ms) : time_ms;
             stamped[i] = from[i];
             stamped[i].watermark_ms = MAX(time_ms, reached_ms);
         }

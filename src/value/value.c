@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/word.h"
 #include "value/float_text.h"
 #include "value/limits.h"
 
@@ -11,17 +12,15 @@ struct value *value_of_text(struct arena *arena, enum value_kind kind, struct sl
     return value;
 }
 
-struct value *value_of_unsigned(struct arena *arena, uint64_t integer) {
-    enum {
-        ROOM = 24
-    }; /* Twenty digits, and space before them for a sign. */
-    char *end = (char *)arena_allocate(arena, ROOM) + ROOM;
-    char *start = end;
-    do {
-        *--start = (char)('0' + integer % 10);
-        integer /= 10;
-    } while (integer > 0);
+static struct value *whole_number(struct arena *arena, bool is_negative, uint64_t size) {
+    char *start = arena_allocate(arena, sizeof "-18446744073709551615");
+    *start = '-';
+    char *end = word_put_digits(start + is_negative, size);
     return value_of_text(arena, VALUE_NUMBER, (struct slice){start, (size_t)(end - start)});
+}
+
+struct value *value_of_unsigned(struct arena *arena, uint64_t integer) {
+    return whole_number(arena, false, integer);
 }
 
 struct value *value_of_boolean(struct arena *arena, bool truth) {
@@ -31,13 +30,7 @@ struct value *value_of_boolean(struct arena *arena, bool truth) {
 }
 
 struct value *value_of_integer(struct arena *arena, int64_t integer) {
-    struct value *value = value_of_unsigned(arena, integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer);
-    if (integer < 0) {
-        char *sign = (char *)value->text.bytes - 1;
-        *sign = '-';
-        value->text = (struct slice){sign, value->text.length + 1};
-    }
-    return value;
+    return whole_number(arena, integer < 0, integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer);
 }
 
 static struct value *not_finite(struct arena *arena, double real) {

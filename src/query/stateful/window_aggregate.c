@@ -156,12 +156,17 @@ static bool place_after(struct windows *windows, const struct tuple *tuple, stru
     return true;
 }
 
+/* A minus that has missed some of its windows is taken from the running group later, and from no pane. */
+static bool is_deferred_minus(const struct tuple *tuple, const struct placing *placing) {
+    return tuple->sign < 0 && placing->has_missed_some;
+}
+
 APART static void announce_anew(struct windows *windows, const struct tuple *tuple, struct share *shares,
                                 struct forerunner *last, struct entrant *entrant) {
     struct grouping *grouping = &windows->grouping;
     struct keeper *keeper = &grouping->keeper;
     struct placing placing = last->placing;
-    bool is_deferred = tuple->sign < 0 && placing.has_missed_some;
+    bool is_deferred = is_deferred_minus(tuple, &placing);
     last->is_in_pane = !is_deferred && grouping->aggregate->keys.count == 0;
     last->pane = placing;
     int64_t serial = is_deferred ? keeper_next_serial(keeper) : 0;
@@ -182,7 +187,7 @@ static void announce(struct windows *windows, const struct tuple *tuple, struct 
     if (!place_after(windows, tuple, last) || !grouping_finish_shares(grouping, tuple, shares)) {
         *entrant = (struct entrant){0};
         last->is_in_pane = false;
-    } else if (last->is_in_pane && (tuple->sign > 0 || !last->placing.has_missed_some) &&
+    } else if (last->is_in_pane && !is_deferred_minus(tuple, &last->placing) &&
                last->pane.end_ms == last->placing.end_ms && last->pane.bound_ms == last->placing.bound_ms) {
         hold_expect_again(entrant, shares);
     } else {
