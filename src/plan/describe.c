@@ -23,6 +23,7 @@ enum passing {
 static void pass_column(struct planner *planner, struct step *step, const struct step_column *from, unsigned passing) {
     struct step_column *column =
         add_column(planner, step, from->name, passing & PASS_OR_NULL ? type_nullable(from->type) : from->type);
+    column->may_differ = from->may_differ;
     bool is_bound = from->role == TIME_WINDOW_START || from->role == TIME_WINDOW_END;
     if (passing & (is_bound ? PASS_WINDOWS : PASS_TIMES)) {
         column->role = from->role;
@@ -64,9 +65,9 @@ static void add_window_columns(struct planner *planner, struct step *step, enum 
     struct type time =
         type_not_null(type_timestamp(clock == WINDOW_BY_TIMESTAMP ? TYPE_TIMESTAMP : TYPE_TIMESTAMP_LTZ, 3));
     struct step_column columns[] = {
-        {"window_start", bound, TIME_WINDOW_START, clock},
-        {"window_end", bound, TIME_WINDOW_END, clock},
-        {"window_time", time, clock == WINDOW_BY_WALL ? TIME_PROCESSING : TIME_EVENT, clock},
+        {"window_start", bound, TIME_WINDOW_START, clock, false},
+        {"window_end", bound, TIME_WINDOW_END, clock, false},
+        {"window_time", time, clock == WINDOW_BY_WALL ? TIME_PROCESSING : TIME_EVENT, clock, false},
     };
     for (size_t index = 0; index < COUNT_OF(columns); index++) {
         pass_column(planner, step, &columns[index], PASS_ROLES);
@@ -82,12 +83,13 @@ static enum window_clock clock_of(const struct step_column *time) {
 
 static void describe_scan(struct planner *planner, struct step *step) {
     const struct declared *table = draft_of(step)->table;
+    step->changes = step->scan.source != NULL ? step->scan.source->changes : CHANGES_APPEND;
     for (size_t index = 0; index < table->column_count; index++) {
         const struct declared_column *column = &table->columns[index];
         add_column(planner, step, column->name, column->kind == DECLARED_COMPUTED ? type_of(TYPE_NULL) : column->type);
+        step->columns[index].may_differ = column->kind == DECLARED_METADATA && step->changes != CHANGES_APPEND;
     }
     add_column(planner, step, "(the message's key)", type_of(TYPE_VARBINARY));
-    step->changes = step->scan.source != NULL ? step->scan.source->changes : CHANGES_APPEND;
     if (step->changes != CHANGES_APPEND && table->key_count > 0) {
         add_key(planner, step, (struct column_list){table->key, table->key_count});
     }
@@ -109,6 +111,14 @@ static void add_calc_key(struct planner *planner, struct step *step, struct colu
     add_key(planner, step, key);
 }
 
+static bool may_differ(const struct step *input, const struct expr *expr) {
+    bool may = expr->is_volatile;
+    for (size_t index = 0; !may && index < expr->argument_count; index++) {
+        may = may_differ(input, expr->arguments[index]);
+    }
+    return may || (expr->kind == EXPR_COLUMN && input->columns[expr->column].may_differ);
+}
+
 /* `before` is how it was last described: the names that the script gave, and the table's own event time. */
 static void describe_calc(struct planner *planner, struct step *step, const struct step_column *before) {
     const struct step *input = step->inputs[0];
@@ -120,6 +130,7 @@ static void describe_calc(struct planner *planner, struct step *step, const stru
         } else {
             struct step_column *column = add_column(planner, step, NULL, expr->type);
             column->role = expr_is_call(expr, "PROCTIME") ? TIME_PROCESSING : TIME_NONE;
+            column->may_differ = may_differ(input, expr);
             is_volatile |= expr->is_volatile && column->role == TIME_NONE;
         }
         struct step_column *column = &step->columns[index];
@@ -145,6 +156,7 @@ static void describe_union(struct planner *planner, struct step *step) {
             const struct step_column *other = &step->inputs[input]->columns[index];
             struct step_column *column = &step->columns[index];
             column->type.is_not_null &= other->type.is_not_null;
+            column->may_differ |= other->may_differ;
             column->role = column->role == other->role && column->clock == other->clock ? column->role : TIME_NONE;
         }
     }

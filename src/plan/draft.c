@@ -95,6 +95,16 @@ struct column_list draft_hold(struct planner *planner, struct step **step, struc
     return places;
 }
 
+void draft_hold_volatile(struct planner *planner, struct step **step, struct aggregate_call *call) {
+    for (size_t index = 0; index <= call->argument_count; index++) {
+        const struct expr **expr = index == 0 ? &call->filter : &call->arguments[index - 1];
+        if (*expr != NULL && (*expr)->is_volatile) {
+            size_t column = draft_hold(planner, step, (struct expr_list){expr, 1}).items[0];
+            *expr = draft_column(planner, *step, column);
+        }
+    }
+}
+
 struct step *draft_join(struct planner *planner, enum join_kind kind, struct step *left, struct step *right) {
     struct step *join = draft_create(planner, STEP_JOIN, left, right);
     join->join.kind = kind;

@@ -65,6 +65,9 @@ struct expr_list draft_columns(struct planner *planner, const struct step *step)
 /* The columns of `*step` that hold `exprs`. Puts a calc on top for those that are no plain column. */
 struct column_list draft_hold(struct planner *planner, struct step **step, struct expr_list exprs);
 
+/* So that a row can take out of a total just what it put in, the call reads from `*step` whatever is volatile. */
+void draft_hold_volatile(struct planner *planner, struct step **step, struct aggregate_call *call);
+
 /* Keeps the rows for which `condition` holds, judging each part of it as early as can be. */
 struct step *draft_filter(struct planner *planner, struct step *step, const struct expr *condition);
 

@@ -8,7 +8,7 @@ static const char *const JOIN_NAMES[] = {"inner", "left", "right", "full", "semi
 const char *step_name(const struct step *step) {
     static const char *const names[] = {"scan",   "calc", "union",     "unnest",           "lookup",
                                         "window", "sink", "aggregate", "window aggregate", "top-n",
-                                        "join",   "over", "normalize", "materialize"};
+                                        "join",   "over", "normalize", "materialize",      "recall"};
     static const char *const joins[] = {"join", "interval join", "window join", "temporal join"};
     if (step->kind == STEP_RANK && (step->rank.is_windowed || rank_keeps_one_by_time(step))) {
         return step->rank.is_windowed ? "window top-n" : "deduplicate";
@@ -276,7 +276,7 @@ static void write_work(struct writing *writing, const struct step *step) {
         write_over(writing, &step->over);
         break;
     default:
-        write_columns(writing, " by ", step->key);
+        write_columns(writing, " by ", step->kind == STEP_RECALL ? step->recall.key : step->key);
     }
 }
 
@@ -295,6 +295,8 @@ static const char *what_is_kept(const struct step *step) {
         return "the rows that wait for their turn, and each partition's frame";
     case STEP_NORMALIZE:
         return "the last row of each key";
+    case STEP_RECALL:
+        return "what each row gave, to take just that back";
     default:
         return "every row, as several may have the sink's key";
     }

@@ -25,6 +25,7 @@ enum step_kind {
     STEP_OVER,
     STEP_NORMALIZE,   /* Keeps the last row of each key, so that each minus is of a whole row that was given, once. */
     STEP_MATERIALIZE, /* Keeps all rows of each key, and gives the latest: for a sink whose key is not unique. */
+    STEP_RECALL,      /* Keeps what each plus gave, after a step that could give something else for its minus. */
 };
 
 enum time_role {
@@ -47,6 +48,7 @@ struct step_column {
     struct type type;
     enum time_role role;
     enum window_clock clock; /* Of a window's start and end. */
+    bool may_differ;         /* It comes from the message or the moment, so a minus may not have what its plus had. */
 };
 
 struct column_list {
@@ -124,6 +126,8 @@ struct lookup_step {
     const struct expr *condition; /* The rest of ON, over the output, or NULL. */
     enum join_kind kind;          /* INNER, LEFT, SEMI or ANTI. */
     bool is_exact; /* A plain JOIN: keys match by their values, as Flink compares them, and not by MySQL's collation. */
+    bool has_places;     /* A RECALL follows, so each row gives at least one, */
+    size_t place_column; /* with its recall_place in this column of the input's. */
 };
 
 /* The input has the types of `columns`. Unless it only appends, it is unique on the key that the sink writes by. */
@@ -197,6 +201,21 @@ struct over_step {
     size_t call_count;
 };
 
+/* Where a row stands among those that a lookup gave for one row. */
+enum recall_place {
+    RECALL_NONE, /* It only says that there were none. */
+    RECALL_FIRST,
+    RECALL_FURTHER,
+};
+
+/* Gives the input's columns. Its input is a lookup with places, a calc, or the NORMALIZE of a keyless table. */
+struct recall_step {
+    struct column_list key; /* Names the row from which that step started. */
+    bool is_key_unique;     /* Otherwise it is all of that row. */
+    bool has_places;
+    size_t place_column;
+};
+
 struct step {
     enum step_kind kind;
     size_t number; /* Its place in the plan. */
@@ -209,7 +228,7 @@ struct step {
     size_t unique_key_count;
     uint64_t meaning;     /* A hash of all that decides its rows. It names its state in the store. */
     int64_t ttl_ms;       /* Of state that no window frees; 0 keeps it for ever. */
-    bool passes_unknown;  /* A NORMALIZE that no total follows: the minus of a key that it has not seen goes on. */
+    bool passes_unknown;  /* A NORMALIZE or RECALL that no total follows: the minus of an unseen key goes on. */
     bool reads_watermark; /* That is state too, though not its own. */
     bool is_after_state;  /* It, or a step before it, keeps state or reads the watermark. */
     struct span span;     /* Of the clause that it comes from, */
@@ -225,6 +244,7 @@ struct step {
         struct rank_step rank;
         struct join_step join;
         struct over_step over;
+        struct recall_step recall;
         struct column_list key; /* NORMALIZE, which passes a row whose whole key is NULL as it is, and MATERIALIZE. */
     };
 };

@@ -66,6 +66,8 @@ void step_visit(struct step *step, struct visitor *visitor) {
         visit_columns(visitor, 1, &step->lookup.keys);
         visit_exprs(visitor, step->lookup.values.items, step->lookup.values.count);
         visit_exprs(visitor, &step->lookup.condition, 1);
+        step->lookup.place_column =
+            step->lookup.has_places ? visitor->column(visitor, 0, step->lookup.place_column) : 0;
         break;
     case STEP_WINDOW:
         step->window.time_column = visitor->column(visitor, 0, step->window.time_column);
@@ -88,6 +90,11 @@ void step_visit(struct step *step, struct visitor *visitor) {
     case STEP_NORMALIZE:
     case STEP_MATERIALIZE:
         visit_columns(visitor, 0, &step->key);
+        break;
+    case STEP_RECALL:
+        visit_columns(visitor, 0, &step->recall.key);
+        step->recall.place_column =
+            step->recall.has_places ? visitor->column(visitor, 0, step->recall.place_column) : 0;
         break;
     default:
         break;

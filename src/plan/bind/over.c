@@ -170,14 +170,6 @@ static bool share_window(const struct over_call *left, const struct over_call *r
     return is_same;
 }
 
-/* A row is worked on again when it leaves its frame, and must then take out just what it put in. */
-static void hold_if_volatile(struct planner *planner, struct step **input, const struct expr **expr) {
-    if (*expr != NULL && (*expr)->is_volatile) {
-        size_t column = draft_hold(planner, input, (struct expr_list){expr, 1}).items[0];
-        *expr = draft_column(planner, *input, column);
-    }
-}
-
 static bool joins_step(const struct over_call *model, const struct over_call *over) {
     enum rank_kind kind;
     return !find_rank_kind(&over->call, &kind) && share_window(model, over);
@@ -192,12 +184,8 @@ static struct step *draft_running(struct scope *scope, struct step *input, size_
     over.time_column = draft_hold(planner, &input, (struct expr_list){&model->order[0].expr, 1}).items[0];
     over.calls = planner_array(planner, struct aggregate_call, scope->over_count - first);
     for (size_t index = first; index < scope->over_count; index++) {
-        struct aggregate_call *call = &scope->overs[index].call;
-        if (joins_step(model, &scope->overs[index])) {
-            hold_if_volatile(planner, &input, &call->filter);
-            for (size_t argument = 0; argument < call->argument_count; argument++) {
-                hold_if_volatile(planner, &input, &call->arguments[argument]);
-            }
+        if (joins_step(model, &scope->overs[index])) { /* A row is worked on again when it leaves its frame. */
+            draft_hold_volatile(planner, &input, &scope->overs[index].call);
         }
     }
     for (size_t index = first; index < scope->over_count; index++) {

@@ -2,7 +2,7 @@
  *
  * A topic's changes may be resent, and a minus may hold only a key, or values that were worked out anew. A sink that
  * writes by that key does not mind. Whatever else needs each minus to be of exactly the row that it was given, and
- * gets a NORMALIZE before it. */
+ * gets a NORMALIZE before it; or a RECALL, where no key names the row that was worked out. */
 #include "plan/shape/shape.h"
 
 static struct step *normalize(struct planner *planner, struct step *input, bool passes_unknown) {
@@ -21,23 +21,112 @@ static bool has_tombstones(const struct step *step) {
     return step->kind == STEP_SCAN ? step->changes == CHANGES_UPSERT : has_tombstones(step->inputs[0]);
 }
 
+/* `step` starts from the rows of `origin`, and gives their columns first. */
+static struct step *recall(struct planner *planner, struct step *step, const struct step *origin, bool passes_unknown) {
+    struct step *kept = draft_create(planner, STEP_RECALL, step, NULL);
+    kept->recall.is_key_unique = origin->unique_key_count > 0;
+    kept->recall.key = kept->recall.is_key_unique ? origin->unique_keys[0] : (struct column_list){0};
+    for (size_t column = 0; !kept->recall.is_key_unique && column < origin->column_count; column++) {
+        if (origin->columns[column].role != TIME_PROCESSING) {
+            column_list_add(planner, &kept->recall.key, column);
+        }
+    }
+    kept->span = step->span;
+    kept->passes_unknown = passes_unknown;
+    return draft_describe(planner, kept);
+}
+
+static struct step *make_exact(struct planner *planner, struct step *step, bool passes_unknown);
+
+/* `held` is a calc that adds volatile columns to its input's. */
+static struct step *remember(struct planner *planner, struct step *held, bool passes_unknown) {
+    if (held->unique_key_count > 0) {
+        return normalize(planner, held, passes_unknown && !has_tombstones(held));
+    }
+    held->inputs[0] = make_exact(planner, held->inputs[0], passes_unknown);
+    return recall(planner, draft_describe(planner, held), held->inputs[0], passes_unknown);
+}
+
+/* Its volatile columns move to a calc of their own, where the rows are still whole. */
+static struct step *make_calc_exact(struct planner *planner, struct step *calc, bool passes_unknown) {
+    struct step *input = calc->inputs[0];
+    struct expr_list columns = draft_columns(planner, input);
+    for (size_t index = 0; index < calc->column_count; index++) {
+        const struct expr **column = &calc->calc.columns.items[index];
+        if ((*column)->is_volatile && calc->columns[index].role != TIME_PROCESSING) {
+            expr_list_add(planner, &columns, *column);
+            *column = expr_column(planner->arena, columns.count - 1, (*column)->type);
+        }
+    }
+    if (columns.count == input->column_count) {
+        calc->inputs[0] = make_exact(planner, input, passes_unknown);
+    } else {
+        struct step *held = draft_calc(planner, input, columns);
+        held->calc.filter = calc->calc.filter;
+        calc->calc.filter = NULL;
+        calc->inputs[0] = remember(planner, held, passes_unknown);
+    }
+    return draft_describe(planner, calc);
+}
+
+static struct step *without_column(struct planner *planner, struct step *step, size_t dropped) {
+    struct expr_list columns = {0};
+    for (size_t column = 0; column < step->column_count; column++) {
+        if (column != dropped) {
+            expr_list_add(planner, &columns, draft_column(planner, step, column));
+        }
+    }
+    return draft_calc(planner, step, columns);
+}
+
+/* The table may have changed by the time of the minus. */
+static struct step *remember_matches(struct planner *planner, struct step *step, bool passes_unknown) {
+    const struct step *origin = step->inputs[0];
+    const struct expr *place = exprs_integer(planner, TYPE_INT, RECALL_NONE);
+    size_t column = draft_hold(planner, &step->inputs[0], (struct expr_list){&place, 1}).items[0];
+    step->lookup.condition = exprs_shift(planner, step->lookup.condition, column, column + 1);
+    struct step *kept = recall(planner, draft_describe(planner, step), origin, passes_unknown);
+    kept->recall.has_places = step->lookup.has_places = true;
+    kept->recall.place_column = step->lookup.place_column = column;
+    return without_column(planner, kept, column);
+}
+
+/* Where a message has no key either, its minus is known only by the columns that it shares with its plus. */
+static struct step *make_keyless_exact(struct planner *planner, struct step *table, bool passes_unknown) {
+    struct step *kept = recall(planner, normalize(planner, table, passes_unknown), table, passes_unknown);
+    kept->recall.key = (struct column_list){0};
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (!table->columns[column].may_differ) {
+            column_list_add(planner, &kept->recall.key, column);
+        }
+    }
+    return kept;
+}
+
 /* A job may start in the middle of a change stream. A delete of a row from before then must still reach its table, but
  * must not be taken from a total: `passes_unknown` says which of them follows. */
 static struct step *make_exact(struct planner *planner, struct step *step, bool passes_unknown) {
-    if (step->changes == CHANGES_APPEND || (step_keeps_state(step) && step->kind != STEP_NORMALIZE)) {
-        return step;
+    if (step->kind == STEP_RECALL) {
+        struct step *before = step->inputs[0];
+        make_exact(planner, step_keeps_state(before) ? before : before->inputs[0], passes_unknown);
     }
-    if (step->kind == STEP_NORMALIZE) {
+    if (step->changes == CHANGES_APPEND || step_keeps_state(step)) {
         step->passes_unknown &= passes_unknown;
         return step;
+    }
+    if (draft_of(step)->is_table && step->unique_key_count == 0 && step->changes == CHANGES_RETRACT) {
+        return make_keyless_exact(planner, step, passes_unknown);
     }
     if (draft_of(step)->is_table || step->changes == CHANGES_UPSERT) {
         return normalize(planner, step, passes_unknown && !has_tombstones(step));
     }
+    if (step->kind == STEP_CALC) {
+        return make_calc_exact(planner, step, passes_unknown);
+    }
     for (size_t index = 0; index < step->input_count; index++) {
         step->inputs[index] = make_exact(planner, step->inputs[index], passes_unknown);
     }
-    return draft_describe(planner, step);
+    return step->kind == STEP_LOOKUP ? remember_matches(planner, step, passes_unknown) : draft_describe(planner, step);
 }
 
 static bool is_one_of_keys(const struct step *step, struct column_list key) {
@@ -71,12 +160,17 @@ static bool keeps_upserts(const struct step *step) {
     return is_one_for_one && step->unique_key_count > 0;
 }
 
-/* A filter that reads the clock may pass a plus and stop its minus, so its verdict is remembered with the row. */
-static void remember_verdict(struct planner *planner, struct step *calc) {
-    struct step *judged = calc->inputs[0];
-    size_t column = draft_hold(planner, &judged, (struct expr_list){&calc->calc.filter, 1}).items[0];
-    calc->inputs[0] = judged;
-    calc->calc.filter = draft_column(planner, judged, column);
+/* For an expression that decides which rows there are, as a filter on the clock does: it might pass a plus and stop
+ * its minus. So the step's input gains a last column, in which its value is remembered. */
+static void remember_value(struct planner *planner, struct step *step, const struct expr **expr) {
+    struct step *held = step->inputs[0];
+    size_t column = draft_hold(planner, &held, (struct expr_list){expr, 1}).items[0];
+    *expr = draft_column(planner, held, column);
+    step->inputs[0] = remember(planner, held, true);
+}
+
+static bool picks_by_table(const struct step *step) {
+    return step->kind == STEP_LOOKUP && (step->lookup.kind == JOIN_SEMI || step->lookup.kind == JOIN_ANTI);
 }
 
 struct step *feed(struct planner *planner, struct step *step) {
@@ -84,9 +178,20 @@ struct step *feed(struct planner *planner, struct step *step) {
         step->inputs[0] = feed_sink(planner, step);
         return draft_describe(planner, step);
     }
-    if (step->kind == STEP_CALC && step->calc.filter != NULL && step->calc.filter->is_volatile &&
-        step->inputs[0]->changes != CHANGES_APPEND) {
-        remember_verdict(planner, step);
+    bool takes_minuses = step->input_count > 0 && step->inputs[0]->changes != CHANGES_APPEND;
+    if (takes_minuses && step->kind == STEP_EXPAND && step->expand.collection->is_volatile) {
+        remember_value(planner, step, &step->expand.collection);
+        return without_column(planner, draft_describe(planner, step), step->inputs[0]->column_count - 1);
+    }
+    if (takes_minuses && step->kind == STEP_CALC && step->calc.filter != NULL && step->calc.filter->is_volatile) {
+        if (!require_stream(planner, step->inputs[0])) {
+            return NULL;
+        }
+        remember_value(planner, step, &step->calc.filter);
+    }
+    bool is_aggregate = step->kind == STEP_AGGREGATE || step->kind == STEP_WINDOW_AGGREGATE;
+    for (size_t index = 0; takes_minuses && is_aggregate && index < step->aggregate.call_count; index++) {
+        draft_hold_volatile(planner, &step->inputs[0], &step->aggregate.calls[index]);
     }
     draft_describe(planner, step);
     for (size_t index = 0; index < step->input_count && !draft_of(step)->is_table; index++) {
@@ -96,5 +201,6 @@ struct step *feed(struct planner *planner, struct step *step) {
             step->inputs[index] = make_exact(planner, step->inputs[index], !step_keeps_state(step));
         }
     }
-    return draft_describe(planner, step);
+    draft_describe(planner, step);
+    return picks_by_table(step) ? make_exact(planner, step, true) : step;
 }

@@ -213,6 +213,36 @@ static bool find_version_times(struct planner *planner, struct step *step) {
     return true;
 }
 
+/* A minus must find the pairs that its plus made. So a volatile part of ON is judged when its row comes, and the
+ * verdict stays with that row. */
+static bool hold_verdicts(struct planner *planner, struct step *step) {
+    struct expr_list parts = exprs_split(planner, step->join.condition);
+    step->join.condition = NULL;
+    for (size_t index = 0; index < parts.count; index++) {
+        size_t width = step->inputs[0]->column_count;
+        const struct expr *part = parts.items[index];
+        size_t side = exprs_find_column(part, width, NO_COLUMN) != NULL;
+        if (part->is_volatile && side == 1 && exprs_find_column(part, 0, width) != NULL) {
+            return planner_refuse(planner, part->span,
+                                  "this reads both sides and a value such as NOW(), so an update or a delete could "
+                                  "not find the pairs that its row made. Move it to WHERE, or work that value out "
+                                  "in a subquery on one side");
+        }
+        if (part->is_volatile) {
+            part = exprs_shift(planner, part, width, 0);
+            size_t column = draft_hold(planner, &step->inputs[side], (struct expr_list){&part, 1}).items[0];
+            for (size_t other = 0; other < parts.count; other++) {
+                parts.items[other] = exprs_shift(planner, parts.items[other], width, step->inputs[0]->column_count);
+            }
+            parts.items[index] = expr_column(planner->arena, side * width + column, part->type);
+        }
+    }
+    for (size_t index = 0; index < parts.count; index++) {
+        step->join.condition = exprs_and(planner, step->join.condition, parts.items[index]);
+    }
+    return true;
+}
+
 static void set_keys(struct planner *planner, struct step *step, const struct analysis *found) {
     struct join_step *join = &step->join;
     size_t width = step->inputs[0]->column_count;
@@ -246,6 +276,10 @@ struct step *shape_join(struct planner *planner, struct step *step) {
     size_t width = step->inputs[0]->column_count;
     size_t count = step->column_count;
     bool only_appends = step->inputs[0]->changes == CHANGES_APPEND && step->inputs[1]->changes == CHANGES_APPEND;
+    bool takes_minuses = is_as_of ? step->inputs[0]->changes != CHANGES_APPEND : !only_appends;
+    if (takes_minuses && join->condition != NULL && join->condition->is_volatile && !hold_verdicts(planner, step)) {
+        return NULL;
+    }
     struct analysis found = analyse(planner, step, only_appends && !is_as_of && join->kind < JOIN_SEMI);
     bool is_interval = found.has_least && found.has_most;
     found = is_interval ? found : analyse(planner, step, false);

@@ -49,7 +49,7 @@ static struct step *expand_values(struct planner *planner, const struct step *st
     expand->expand = pairing->fixed.base->expand;
     struct step *calc = draft_calc(planner, feed(planner, expand), pairing->columns);
     calc->calc.filter = pairing->condition;
-    return calc;
+    return feed(planner, calc);
 }
 
 static bool is_same_family(struct type left, struct type right) {
@@ -132,7 +132,7 @@ static struct step *look_up(struct planner *planner, struct step *join, struct p
             lookup->condition = exprs_and(planner, lookup->condition, parts.items[index]);
         }
     }
-    feed(planner, step);
+    step = feed(planner, step);
     if (lookup->kind == JOIN_SEMI || lookup->kind == JOIN_ANTI) {
         return step;
     }

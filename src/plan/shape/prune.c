@@ -77,6 +77,27 @@ static size_t drop_calls(struct aggregate_call *calls, size_t count, const size_
     return kept;
 }
 
+static bool is_needless_recall(const struct step *step, const size_t *uses) {
+    bool is_needless = step->kind == STEP_RECALL && !step->recall.has_places;
+    for (size_t column = 0; is_needless && column < step->column_count; column++) {
+        const struct step_column *own = &step->columns[column];
+        is_needless = uses[column] == 0 || !own->may_differ || own->role == TIME_PROCESSING;
+    }
+    return is_needless;
+}
+
+/* A column that nobody reads must not keep a minus from finding its plus. */
+static void narrow_recall(struct planner *planner, struct step *step, const size_t *uses) {
+    struct column_list key = {0};
+    for (size_t index = 0; index < step->recall.key.count; index++) {
+        size_t column = step->recall.key.items[index];
+        if (uses[column] > 0 || !step->columns[column].may_differ) {
+            column_list_add(planner, &key, column);
+        }
+    }
+    step->recall.key = key;
+}
+
 /* Drops the unused ones among the columns that the step itself works out. */
 static void drop_own_columns(struct step *step, const size_t *uses, bool *stays) {
     size_t first = count_passed(step);
@@ -181,6 +202,9 @@ static void prune_inputs(struct planner *planner, struct step *step, const size_
 
 /* Gives a step with exactly the columns that have uses, in their order. */
 static struct step *prune(struct planner *planner, struct step *step, const size_t *uses, bool needs_watermark) {
+    if (is_needless_recall(step, uses)) {
+        return prune(planner, step->inputs[0], uses, needs_watermark);
+    }
     size_t count = step->column_count;
     bool *stays = planner_array(planner, bool, count);
     memset(stays, true, count);
@@ -189,6 +213,9 @@ static struct step *prune(struct planner *planner, struct step *step, const size
     } else if (step->kind != STEP_SCAN) {
         needs_watermark |= follows_event_time(step);
         drop_own_columns(step, uses, stays);
+        if (step->kind == STEP_RECALL && !step->recall.is_key_unique) {
+            narrow_recall(planner, step, uses);
+        }
         prune_inputs(planner, step, uses, stays, needs_watermark);
         draft_describe(planner, step);
     }

@@ -105,15 +105,18 @@ static bool meets_condition(struct lookup_stage *self, struct evaluation *evalua
 }
 
 /* With no `row`, the table's columns are NULL. */
-static void give(const struct lookup_stage *self, struct tuple tuple, const struct found_row *row, struct arena *arena,
-                 struct tuples *out) {
+static void give(const struct lookup_stage *self, struct tuple tuple, const struct found_row *row,
+                 enum recall_place place, struct arena *arena, struct tuples *out) {
     size_t width = self->stage.step->column_count;
-    if (width > self->input_width) {
+    if (width > self->input_width || lookup_of(self)->has_places) {
         struct datum *fields = arena_allocate(arena, width * sizeof *fields);
         for (size_t i = 0; i < width; i++) {
             fields[i] = i < self->input_width ? tuple.fields[i]
                         : row != NULL         ? row->fields[i - self->input_width]
                                               : DATUM_NULL;
+        }
+        if (lookup_of(self)->has_places) {
+            fields[lookup_of(self)->place_column].integer = place;
         }
         tuple.fields = fields;
     }
@@ -143,18 +146,18 @@ static void join(struct lookup_stage *self, const struct search *search, struct 
                 continue;
             }
         }
-        has_match = true;
         if (!gives_left_alone) {
-            give(self, tuple, row, search->evaluation->arena, out);
+            give(self, tuple, row, has_match ? RECALL_FURTHER : RECALL_FIRST, search->evaluation->arena, out);
         }
+        has_match = true;
     }
     bool is_delete = tuple.sign < 0 && self->stage.step->changes == CHANGES_UPSERT;
-    bool stands_alone = has_match ? lookup->kind == JOIN_SEMI || (is_delete && gives_left_alone)
-                                  : lookup->kind == JOIN_LEFT || lookup->kind == JOIN_ANTI || is_delete;
+    bool stands_alone =
+        has_match ? lookup->kind == JOIN_SEMI : lookup->kind == JOIN_LEFT || lookup->kind == JOIN_ANTI || is_delete;
     if (probe->problem != NULL) {
         out->count = count_before;
-    } else if (stands_alone) {
-        give(self, tuple, NULL, search->evaluation->arena, out);
+    } else if (stands_alone || (lookup->has_places && out->count == count_before)) {
+        give(self, tuple, NULL, stands_alone ? RECALL_FIRST : RECALL_NONE, search->evaluation->arena, out);
     }
 }
 

@@ -26,6 +26,8 @@ static struct stage *create(const struct step *step, struct state *state) {
         return over_stage_create(step, state);
     case STEP_NORMALIZE:
         return deduplicate_stage_create(step, state);
+    case STEP_RECALL:
+        return recall_stage_create(step, state);
     default:
         return top_stage_create(step, state);
     }

@@ -13,5 +13,6 @@ struct stage *join_stage_create(const struct step *step, struct state *state);
 struct stage *interval_join_stage_create(const struct step *step, struct state *state); /* Also of windows. */
 struct stage *version_join_stage_create(const struct step *step, struct state *state);
 struct stage *over_stage_create(const struct step *step, struct state *state);
+struct stage *recall_stage_create(const struct step *step, struct state *state);
 
 #endif

@@ -1,5 +1,7 @@
 """Joins to tables in MySQL: who matches whom, how values are read, the cache, and what happens without the table."""
 
+import random
+
 import pytest
 
 from harness import jdbc_url, text_rows
@@ -81,6 +83,58 @@ def test_each_type_is_read_and_serves_as_a_key(db, script, lockstep):
 
     expected = [[[name, None, None, None], [name, columns[name][3], "1", "1"]] for name in sorted(columns)]
     assert text_rows(db, "found") == [row for pair in expected for row in pair]
+
+
+@pytest.mark.parametrize("key", ["", ", PRIMARY KEY (id) NOT ENFORCED"], ids=["keyless", "keyed"])
+def test_a_delete_takes_back_what_its_row_once_found(db, script, lockstep, key):
+    db.execute("CREATE TABLE dim (item INT, tag INT, KEY (item))")
+    db.execute("CREATE TABLE totals (way VARCHAR(9), tag INT, ids BIGINT, PRIMARY KEY (way, tag))")
+    sql = script(db)
+    columns = f"id INT, item INT, place BIGINT METADATA FROM 'offset' VIRTUAL, at AS PROCTIME(){key}"
+    sql.source("e", columns, options={"format": "debezium-json"})
+    sql.table("dim", "item INT, tag INT")
+    sql.table("totals", "way STRING, tag INT, ids BIGINT, PRIMARY KEY (way, tag) NOT ENFORCED")
+    ways = {  # The rows, and the tags that one of them gives from its own fields and the tags of its item.
+        "inner": (
+            f"SELECT id, tag FROM e JOIN dim {ON_TIME} d ON d.item = e.item AND tag <> id",
+            lambda row, tags: [tag for tag in tags if tag != row["id"]],
+        ),
+        "left": (
+            "SELECT id, COALESCE(tag, -1) AS tag FROM e LEFT JOIN dim d ON d.item = e.item",
+            lambda row, tags: tags or [-1],
+        ),
+        "in": ("SELECT id, 0 AS tag FROM e WHERE item IN (SELECT item FROM dim)", lambda row, tags: [0] * bool(tags)),
+        "not": (
+            "SELECT id, 0 AS tag FROM e WHERE NOT EXISTS (SELECT 1 FROM dim WHERE item = e.item)",
+            lambda row, tags: [0] * (not tags),
+        ),
+        "place": ("SELECT id, CAST(place AS INT) AS tag FROM e", lambda row, tags: [row["place"]]),
+    }
+    totals = "INSERT INTO totals SELECT '{}', tag, SUM(CAST(id AS BIGINT)) FROM ({}) GROUP BY tag;"
+    sql.write("\n".join(totals.format(way, rows) for way, (rows, _) in ways.items()))
+    chance, standing, place = random.Random(1), {}, 0
+    for items in (range(first, first + 5) for first in range(0, 20, 5)):  # New ones, so that no update is idle.
+        dim = {item: [chance.randrange(4) for _ in range(chance.choice([0, 0, 1, 3]))] for item in range(20)}
+        db.execute("DELETE FROM dim")
+        db.execute_many("INSERT INTO dim VALUES (%s, %s)", [(item, tag) for item in dim for tag in dim[item]])
+        changes = []
+        for number in (chance.randrange(1, 25) for _ in range(30)):
+            before, _ = standing.pop(number, (None, None))
+            after = None
+            if before is None or chance.random() < 0.5:
+                after = {"id": number, "item": chance.choice(items), "place": place}
+                standing[number] = (after, dim[after["item"]])
+            changes.append({"op": "u" if before and after else "c" if after else "d", "before": before, "after": after})
+            place += 1
+        sql.produce("e", changes)
+        lockstep.run("run", sql, "--until-end")
+
+        expected = {}
+        for way, (_, tags_of) in ways.items():
+            for row, tags in standing.values():
+                for tag in tags_of(row, tags):
+                    expected[way, tag] = expected.get((way, tag), 0) + row["id"]
+        assert {(way, tag): ids for way, tag, ids in db.query("SELECT * FROM totals")} == expected
 
 
 def enriching(script, db, dim_db, options=None, records=()):

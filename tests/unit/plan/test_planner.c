@@ -133,6 +133,12 @@ static void queries_get_their_steps(void **state) {
         /* What was looked up or drawn for a row is remembered, so that it is what a delete takes from the total. */
         {"SELECT size, SUM(n) FROM stock s JOIN shops FOR SYSTEM_TIME AS OF s.p h ON h.shop = s.shop GROUP BY size",
          "lookup, normalize+, aggregate+"},
+        {"SELECT shop, SUM(RAND_INTEGER(9)) FROM stock GROUP BY shop", "normalize+, aggregate+"},
+        {"SELECT id, SUM(RAND_INTEGER(9)) FROM loose GROUP BY id", "normalize+, recall+, aggregate+"},
+        {"SELECT id, SUM(n) FROM (SELECT *, RAND() AS unread FROM loose) GROUP BY id", "normalize+, aggregate+"},
+        {"SELECT h.shop, SUM(n) FROM stock s JOIN shops h ON h.size = s.n GROUP BY h.shop",
+         "normalize+, lookup, recall+, aggregate+"},
+        {"SELECT id, n FROM stock WHERE shop IN (SELECT shop FROM shops)", "normalize+, lookup, recall+"},
     };
     size_t wrong = 0;
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
@@ -175,6 +181,7 @@ static void mistakes_are_told_with_a_fix(void **state) {
         {"SELECT id, size FROM sales s JOIN shops FOR SYSTEM_TIME AS OF s.t h ON h.shop = s.shop", "AS PROCTIME()"},
         {"SELECT id, ROW_NUMBER() OVER (ORDER BY n) FROM sales", "needs a limit"},
         {"SELECT id, SUM(n) OVER (ORDER BY n) FROM sales", "needs a time attribute"},
+        {"SELECT s.id, y.n FROM stock s JOIN pays y ON s.n + y.n > UNIX_TIMESTAMP()", "Move it to WHERE"},
         {"SELECT id, SUM(n) OVER (ORDER BY t) FROM stock", "can be updated or deleted"},
         {"SELECT 1, COUNT(*) FROM sales s JOIN pays y ON s.id = y.id GROUP BY TUMBLE(s.t, INTERVAL '1' DAY)",
          "needs a time attribute"},

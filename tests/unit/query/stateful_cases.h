@@ -41,6 +41,7 @@ struct stateful_case {
 #define FRAMED(condition)                                                                                              \
     "SELECT x.id, COUNT(*), SUM(y.v), MAX(y.s), COUNT(DISTINCT y.v) FROM a x JOIN a y ON "                             \
     "x.k IS NOT DISTINCT FROM y.k AND " condition " GROUP BY x.id"
+#define COUNTED "SELECT k, COUNT(*) FROM z GROUP BY k"
 #define NUMBERED "(SELECT *, ROW_NUMBER() OVER (PARTITION BY k ORDER BY t) AS r FROM a)"
 
 static const struct stateful_case stateful_cases[] = {
@@ -52,6 +53,15 @@ static const struct stateful_case stateful_cases[] = {
     {"SELECT DISTINCT k, s FROM c", "SELECT DISTINCT k, s FROM z", false},
     {"SELECT n, COUNT(*), MIN(k) FROM (SELECT k, v, COUNT(*) AS n FROM c GROUP BY k, v) GROUP BY n",
      "SELECT n, COUNT(*), MIN(k) FROM (SELECT k, v, COUNT(*) AS n FROM z GROUP BY k, v) GROUP BY n", false},
+
+    /* A minus that drew its own value would leave its plus standing. */
+    {"SELECT k, COUNT(DISTINCT UUID()) FROM c GROUP BY k", COUNTED, false},
+    {"SELECT k, COUNT(DISTINCT UUID()) FROM n GROUP BY k", COUNTED, false},
+    {"SELECT k, COUNT(DISTINCT u) FROM (SELECT k, UUID() AS u FROM (SELECT k FROM c)) GROUP BY k", COUNTED, false},
+    {"SELECT k, COUNT(DISTINCT u) FROM c, UNNEST(ARRAY[UUID()]) AS x (u) GROUP BY k", COUNTED, false},
+    {"SELECT k, COUNT(*) FROM (SELECT k, UUID() AS u FROM n GROUP BY k, UUID()) GROUP BY k", COUNTED, false},
+    {"SELECT i, COUNT(DISTINCT UUID()) FROM (" JOINED("a", "LEFT") ") GROUP BY i",
+     "SELECT i, COUNT(*) FROM (" JOINED("a", "LEFT") ") GROUP BY i", false},
 
     {WINDOWED(TOTALS ", " IN_ORDER, TUMBLE("a")), UNWINDOWED(TOTALS ", " IN_ORDER, TUMBLE("a")), true},
     {WINDOWED(TOTALS ", " IN_ORDER, HOP("a")), UNWINDOWED(TOTALS ", " IN_ORDER, HOP("a")), true},

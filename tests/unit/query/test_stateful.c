@@ -414,6 +414,52 @@ static void a_row_takes_out_of_its_frame_what_it_put_in(void **state) {
     assert_string_equal(stateful_rows(&run), "[1,12] [1,1] [1,3] [1,6]");
 }
 
+/* Rows 1 and 2 come in the first second, and 3 in the fifth. Then 1 and 3 go, in the ninth. */
+static void a_minus_takes_back_what_the_clock_gave_its_plus(void **state) {
+    static const char *const cases[][2] = {
+        {"SELECT SUM(SECOND(NOW())), COUNT(*) FILTER (WHERE SECOND(NOW()) < 3) FROM %s", "[1,1]"},
+        {"SELECT SECOND(NOW()), COUNT(*) FROM %s GROUP BY SECOND(NOW())", "[1,1]"},
+        {"SELECT SECOND(NOW()), COUNT(*) FROM %s GROUP BY ROLLUP (SECOND(NOW()))", "[1,1] [null,1]"},
+        {"SELECT id FROM %s WHERE SECOND(NOW()) < 3", "[2]"},
+        {"SELECT id FROM %s WHERE SECOND(NOW()) > 3", ""},
+        {"SELECT id FROM %s JOIN (VALUES (3)) AS x (most) ON SECOND(NOW()) < most", "[2]"},
+        {"SELECT x.id, a.id AS i FROM %s x LEFT JOIN a ON a.k = x.k AND SECOND(NOW()) < x.v", "[2,1]"},
+        {"SELECT a.id, x.id AS i FROM a LEFT JOIN %s x ON a.k = x.k AND SECOND(NOW()) < x.v AND a.v < x.v", "[1,2]"},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        const char *slot = strstr(cases[i / 2][0], "%s");
+        char select[200];
+        snprintf(select, sizeof select, "%.*s%c%s", (int)(slot - cases[i / 2][0]), cases[i / 2][0], "cn"[i % 2],
+                 slot + 2);
+        start("", select);
+        run.now_ms = 1000;
+        send_row("a", 1, 0, 0);
+        send_change(1, 1, 3);
+        send_change(1, 2, 3);
+        run.now_ms = 5000;
+        send_change(1, 3, 3);
+        stateful_restart(&run);
+        run.now_ms = 9000;
+        send_change(-1, 1, 3);
+        send_change(-1, 3, 3);
+        expect_same(stateful_rows(&run), cases[i / 2][1], select, "by hand", 0);
+        close_run(state);
+    }
+}
+
+static void what_is_recalled_goes_with_its_row_or_expires(void **state) {
+    (void)state;
+    start("SET 'table.exec.state.ttl' = '10 s';", "SELECT id FROM c WHERE RAND() < 2");
+    for (int i = 0; i < 6; i++) {
+        send_change(i < 4 ? 1 : -1, 1, 1);
+    }
+    assert_string_equal(stateful_rows(&run), "[1] [1]");
+    assert_int_not_equal(stored_keys(), 0);
+    run.now_ms += 20000;
+    assert_true(stateful_advance(&run, false, false));
+    assert_int_equal(stored_keys(), 0);
+}
+
 static void a_local_day_follows_the_change_of_the_clocks(void **state) {
     (void)state;
     start("SET 'table.local-time-zone' = 'Europe/Paris';",
@@ -602,6 +648,8 @@ int main(void) {
         cmocka_unit_test_teardown(a_row_may_be_late_behind_one_of_its_own_second, close_run),
         cmocka_unit_test_teardown(each_operator_sees_the_watermark_of_its_own_row, close_run),
         cmocka_unit_test_teardown(a_row_takes_out_of_its_frame_what_it_put_in, close_run),
+        cmocka_unit_test_teardown(a_minus_takes_back_what_the_clock_gave_its_plus, close_run),
+        cmocka_unit_test_teardown(what_is_recalled_goes_with_its_row_or_expires, close_run),
         cmocka_unit_test_teardown(a_local_day_follows_the_change_of_the_clocks, close_run),
         cmocka_unit_test_teardown(the_clock_closes_windows_of_processing_time, close_run),
         cmocka_unit_test_teardown(a_range_of_processing_time_holds_both_its_ends, close_run),
