@@ -1,5 +1,6 @@
 /* What each kind of step gives: its columns, how its rows change, and which columns tell them apart. */
 #include "plan/exprs.h"
+#include "plan/metadata.h"
 
 enum {
     MOST_UNIQUE_KEYS = 8 /* A chain of joins would otherwise multiply them. */
@@ -87,7 +88,7 @@ static void describe_scan(struct planner *planner, struct step *step) {
     for (size_t index = 0; index < table->column_count; index++) {
         const struct declared_column *column = &table->columns[index];
         add_column(planner, step, column->name, column->kind == DECLARED_COMPUTED ? type_of(TYPE_NULL) : column->type);
-        step->columns[index].may_differ = column->kind == DECLARED_METADATA && step->changes != CHANGES_APPEND;
+        step->columns[index].may_differ = step->changes != CHANGES_APPEND && metadata_varies(step->scan.source, index);
     }
     add_column(planner, step, "(the message's key)", type_of(TYPE_VARBINARY));
     if (step->changes != CHANGES_APPEND && table->key_count > 0) {

@@ -59,15 +59,10 @@ static const struct expr *note_watermark(struct visitor *visitor, const struct e
     return expr;
 }
 
-static size_t keep_column(struct visitor *visitor, size_t input, size_t column) {
-    (void)visitor, (void)input;
-    return column;
-}
-
 static struct step *share(struct finishing *finishing, struct step *step) {
     struct planner *planner = &finishing->planner;
     struct plan *plan = planner->plan;
-    step_visit(step, &(struct visitor){planner, note_watermark, keep_column, step});
+    step_visit(step, &(struct visitor){planner, note_watermark, visit_no_column, step});
     step->is_after_state = step_keeps_state(step) || step->reads_watermark;
     for (size_t index = 0; index < step->input_count; index++) {
         step->inputs[index] = share(finishing, step->inputs[index]);

@@ -131,3 +131,13 @@ bool metadata_bind(struct sql_file *file, const struct zone *zone, struct connec
     connector->source.zone = zone;
     return true;
 }
+
+bool metadata_varies(const struct connector *connector, size_t column) {
+    for (size_t index = 0; index < connector->source.metadata_count; index++) {
+        const struct metadata_column *metadata = &connector->source.metadata[index];
+        if (metadata->column == column) { /* Names, as of the topic or the table, stay the same. */
+            return metadata->type.kind != TYPE_VARCHAR && metadata->type.kind != TYPE_ARRAY;
+        }
+    }
+    return false;
+}

@@ -31,4 +31,7 @@ struct metadata_column {
 /* Fills the source's `metadata` and `zone`, once its formats are known. False after a complaint. */
 bool metadata_bind(struct sql_file *file, const struct zone *zone, struct connector *connector);
 
+/* Whether this declared column is metadata that differs between the messages about one row. */
+bool metadata_varies(const struct connector *connector, size_t column);
+
 #endif

@@ -245,7 +245,7 @@ struct step {
         struct join_step join;
         struct over_step over;
         struct recall_step recall;
-        struct column_list key; /* NORMALIZE, which passes a row whose whole key is NULL as it is, and MATERIALIZE. */
+        struct column_list key; /* NORMALIZE, which passes a message that has no key as it is, and MATERIALIZE. */
     };
 };
 

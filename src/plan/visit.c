@@ -1,5 +1,10 @@
 #include "plan/visit.h"
 
+size_t visit_no_column(struct visitor *visitor, size_t input, size_t column) {
+    (void)visitor, (void)input;
+    return column;
+}
+
 static void visit_columns(struct visitor *visitor, size_t input, struct column_list *list) {
     struct column_list visited = {0};
     for (size_t index = 0; index < list->count; index++) {

@@ -15,4 +15,6 @@ struct visitor {
 
 void step_visit(struct step *step, struct visitor *visitor);
 
+size_t visit_no_column(struct visitor *visitor, size_t input, size_t column); /* Leaves each as it is. */
+
 #endif

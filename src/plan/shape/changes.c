@@ -27,9 +27,7 @@ static struct step *recall(struct planner *planner, struct step *step, const str
     kept->recall.is_key_unique = origin->unique_key_count > 0;
     kept->recall.key = kept->recall.is_key_unique ? origin->unique_keys[0] : (struct column_list){0};
     for (size_t column = 0; !kept->recall.is_key_unique && column < origin->column_count; column++) {
-        if (origin->columns[column].role != TIME_PROCESSING) {
-            column_list_add(planner, &kept->recall.key, column);
-        }
+        column_list_add(planner, &kept->recall.key, column);
     }
     kept->span = step->span;
     kept->passes_unknown = passes_unknown;
@@ -38,10 +36,22 @@ static struct step *recall(struct planner *planner, struct step *step, const str
 
 static struct step *make_exact(struct planner *planner, struct step *step, bool passes_unknown);
 
+/* No filter may lose a minus on its way to the NORMALIZE, as it would one that holds only a key. */
+static struct step *normalize_after(struct planner *planner, struct step *step, bool passes_unknown) {
+    passes_unknown = passes_unknown && !has_tombstones(step);
+    for (struct step *below = step; !step_keeps_state(below) && below->input_count == 1; below = below->inputs[0]) {
+        if (below->kind == STEP_CALC && below->calc.filter != NULL) {
+            below->inputs[0] = make_exact(planner, below->inputs[0], passes_unknown);
+            break;
+        }
+    }
+    return normalize(planner, step, passes_unknown);
+}
+
 /* `held` is a calc that adds volatile columns to its input's. */
 static struct step *remember(struct planner *planner, struct step *held, bool passes_unknown) {
-    if (held->unique_key_count > 0) {
-        return normalize(planner, held, passes_unknown && !has_tombstones(held));
+    if (held->changes == CHANGES_UPSERT && held->unique_key_count > 0) {
+        return normalize_after(planner, held, passes_unknown);
     }
     held->inputs[0] = make_exact(planner, held->inputs[0], passes_unknown);
     return recall(planner, draft_describe(planner, held), held->inputs[0], passes_unknown);
@@ -53,7 +63,7 @@ static struct step *make_calc_exact(struct planner *planner, struct step *calc, 
     struct expr_list columns = draft_columns(planner, input);
     for (size_t index = 0; index < calc->column_count; index++) {
         const struct expr **column = &calc->calc.columns.items[index];
-        if ((*column)->is_volatile && calc->columns[index].role != TIME_PROCESSING) {
+        if ((*column)->is_volatile) {
             expr_list_add(planner, &columns, *column);
             *column = expr_column(planner->arena, columns.count - 1, (*column)->type);
         }
@@ -118,7 +128,7 @@ static struct step *make_exact(struct planner *planner, struct step *step, bool 
         return make_keyless_exact(planner, step, passes_unknown);
     }
     if (draft_of(step)->is_table || step->changes == CHANGES_UPSERT) {
-        return normalize(planner, step, passes_unknown && !has_tombstones(step));
+        return normalize_after(planner, step, passes_unknown);
     }
     if (step->kind == STEP_CALC) {
         return make_calc_exact(planner, step, passes_unknown);
@@ -169,6 +179,14 @@ static void remember_value(struct planner *planner, struct step *step, const str
     step->inputs[0] = remember(planner, held, true);
 }
 
+static bool reads_moment(const struct step *input, const struct expr *expr) {
+    bool reads = expr->is_volatile;
+    for (size_t column = 0; !reads && column < input->column_count; column++) {
+        reads = input->columns[column].role == TIME_PROCESSING && exprs_find_column(expr, column, column + 1) != NULL;
+    }
+    return reads;
+}
+
 static bool picks_by_table(const struct step *step) {
     return step->kind == STEP_LOOKUP && (step->lookup.kind == JOIN_SEMI || step->lookup.kind == JOIN_ANTI);
 }
@@ -183,11 +201,16 @@ struct step *feed(struct planner *planner, struct step *step) {
         remember_value(planner, step, &step->expand.collection);
         return without_column(planner, draft_describe(planner, step), step->inputs[0]->column_count - 1);
     }
-    if (takes_minuses && step->kind == STEP_CALC && step->calc.filter != NULL && step->calc.filter->is_volatile) {
+    if (takes_minuses && step->kind == STEP_CALC && step->calc.filter != NULL &&
+        reads_moment(step->inputs[0], step->calc.filter)) {
         if (!require_stream(planner, step->inputs[0])) {
             return NULL;
         }
-        remember_value(planner, step, &step->calc.filter);
+        if (step->calc.filter->is_volatile) {
+            remember_value(planner, step, &step->calc.filter);
+        } else {
+            step->inputs[0] = make_exact(planner, step->inputs[0], true);
+        }
     }
     bool is_aggregate = step->kind == STEP_AGGREGATE || step->kind == STEP_WINDOW_AGGREGATE;
     for (size_t index = 0; takes_minuses && is_aggregate && index < step->aggregate.call_count; index++) {

@@ -222,11 +222,11 @@ static bool hold_verdicts(struct planner *planner, struct step *step) {
         size_t width = step->inputs[0]->column_count;
         const struct expr *part = parts.items[index];
         size_t side = exprs_find_column(part, width, NO_COLUMN) != NULL;
-        if (part->is_volatile && side == 1 && exprs_find_column(part, 0, width) != NULL) {
+        if (part->is_volatile && side == 1 && (draft_of(step)->is_as_of || exprs_find_column(part, 0, width) != NULL)) {
             return planner_refuse(planner, part->span,
-                                  "this reads both sides and a value such as NOW(), so an update or a delete could "
-                                  "not find the pairs that its row made. Move it to WHERE, or work that value out "
-                                  "in a subquery on one side");
+                                  "this depends on a value such as NOW(), so an update or a delete could not find the "
+                                  "pairs that its row made. Work that value out in a subquery of the left side, or "
+                                  "move this from ON to WHERE");
         }
         if (part->is_volatile) {
             part = exprs_shift(planner, part, width, 0);

@@ -80,18 +80,27 @@ static size_t drop_calls(struct aggregate_call *calls, size_t count, const size_
 static bool is_needless_recall(const struct step *step, const size_t *uses) {
     bool is_needless = step->kind == STEP_RECALL && !step->recall.has_places;
     for (size_t column = 0; is_needless && column < step->column_count; column++) {
-        const struct step_column *own = &step->columns[column];
-        is_needless = uses[column] == 0 || !own->may_differ || own->role == TIME_PROCESSING;
+        is_needless = uses[column] == 0 || !step->columns[column].may_differ;
     }
     return is_needless;
 }
 
-/* A column that nobody reads must not keep a minus from finding its plus. */
+static const struct expr *count_reads(struct visitor *visitor, const struct expr *expr) {
+    exprs_count_uses(expr, visitor->context);
+    return expr;
+}
+
+/* A column that nothing reads, in the recalled step or after it, must not keep a minus from finding its plus. */
 static void narrow_recall(struct planner *planner, struct step *step, const size_t *uses) {
+    struct step *recalled = step->inputs[0];
+    size_t width = recalled->column_count + (recalled->kind == STEP_LOOKUP ? recalled->lookup.columns.count : 0);
+    size_t *reads = planner_array(planner, size_t, width);
+    step_visit(recalled, &(struct visitor){planner, count_reads, visit_no_column, reads});
+    size_t passings = recalled->kind == STEP_CALC; /* It passes each column once. */
     struct column_list key = {0};
     for (size_t index = 0; index < step->recall.key.count; index++) {
         size_t column = step->recall.key.items[index];
-        if (uses[column] > 0 || !step->columns[column].may_differ) {
+        if (uses[column] > 0 || reads[column] > passings || !step->columns[column].may_differ) {
             column_list_add(planner, &key, column);
         }
     }

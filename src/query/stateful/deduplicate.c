@@ -108,13 +108,14 @@ static bool fire(struct keeper *keeper, int64_t due_ms, struct slice key, const 
     return true;
 }
 
+/* Only a message can lack its key. In a unique key, as of a group, NULL is a value like any other. */
 static bool has_no_key(const struct deduplicator *self, const struct tuple *tuple) {
     for (size_t i = 0; i < self->key.count; i++) {
         if (!tuple->fields[self->key.items[i]].is_null) {
             return false;
         }
     }
-    return self->rank == NULL && self->key.count > 0;
+    return self->rank == NULL && keeper_input(&self->keeper, 0)->unique_key_count == 0;
 }
 
 static void take(struct deduplicator *self, struct holder *holder, const struct tuple *tuple) {

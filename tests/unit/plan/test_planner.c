@@ -181,7 +181,10 @@ static void mistakes_are_told_with_a_fix(void **state) {
         {"SELECT id, size FROM sales s JOIN shops FOR SYSTEM_TIME AS OF s.t h ON h.shop = s.shop", "AS PROCTIME()"},
         {"SELECT id, ROW_NUMBER() OVER (ORDER BY n) FROM sales", "needs a limit"},
         {"SELECT id, SUM(n) OVER (ORDER BY n) FROM sales", "needs a time attribute"},
-        {"SELECT s.id, y.n FROM stock s JOIN pays y ON s.n + y.n > UNIX_TIMESTAMP()", "Move it to WHERE"},
+        {"SELECT s.id, y.n FROM stock s JOIN pays y ON s.n + y.n > UNIX_TIMESTAMP()", "subquery of the left side"},
+        {"SELECT s.id, k.n FROM stock s JOIN stock FOR SYSTEM_TIME AS OF s.t k ON k.id = s.id AND k.n > "
+         "UNIX_TIMESTAMP()",
+         "from ON to WHERE"},
         {"SELECT id, SUM(n) OVER (ORDER BY t) FROM stock", "can be updated or deleted"},
         {"SELECT 1, COUNT(*) FROM sales s JOIN pays y ON s.id = y.id GROUP BY TUMBLE(s.t, INTERVAL '1' DAY)",
          "needs a time attribute"},

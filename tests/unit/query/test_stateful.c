@@ -422,6 +422,11 @@ static void a_minus_takes_back_what_the_clock_gave_its_plus(void **state) {
         {"SELECT SECOND(NOW()), COUNT(*) FROM %s GROUP BY ROLLUP (SECOND(NOW()))", "[1,1] [null,1]"},
         {"SELECT id FROM %s WHERE SECOND(NOW()) < 3", "[2]"},
         {"SELECT id FROM %s WHERE SECOND(NOW()) > 3", ""},
+        {"SELECT id FROM %s WHERE SECOND(p) < 3", "[2]"},
+        {"SELECT SECOND(p), COUNT(*) FROM %s GROUP BY SECOND(p)", "[1,1]"},
+        {"SELECT SUM(SECOND(q)) FROM (SELECT PROCTIME() AS q FROM (SELECT DISTINCT id FROM %s))", "[1]"},
+        {"SELECT SUM(SECOND(NOW())) FROM (SELECT DISTINCT NULLIF(id, 1) FROM %s)", "[1]"},
+        {"SELECT SUM(SECOND(p) + SECOND(NOW())) FROM (SELECT p FROM %s)", "[2]"},
         {"SELECT id FROM %s JOIN (VALUES (3)) AS x (most) ON SECOND(NOW()) < most", "[2]"},
         {"SELECT x.id, a.id AS i FROM %s x LEFT JOIN a ON a.k = x.k AND SECOND(NOW()) < x.v", "[2,1]"},
         {"SELECT a.id, x.id AS i FROM a LEFT JOIN %s x ON a.k = x.k AND SECOND(NOW()) < x.v AND a.v < x.v", "[1,2]"},
@@ -445,6 +450,15 @@ static void a_minus_takes_back_what_the_clock_gave_its_plus(void **state) {
         expect_same(stateful_rows(&run), cases[i / 2][1], select, "by hand", 0);
         close_run(state);
     }
+}
+
+static void a_filter_loses_no_delete_that_holds_only_a_key(void **state) {
+    (void)state;
+    start("", "SELECT SUM(v + RAND_INTEGER(1)) FROM n WHERE v > 0");
+    send_change(1, 1, 5);
+    send_change(1, 2, 7);
+    send_json("c", "{\"op\":\"d\",\"before\":{\"id\":1,\"ms\":0}}");
+    assert_string_equal(stateful_rows(&run), "[7]");
 }
 
 static void what_is_recalled_goes_with_its_row_or_expires(void **state) {
@@ -649,6 +663,7 @@ int main(void) {
         cmocka_unit_test_teardown(each_operator_sees_the_watermark_of_its_own_row, close_run),
         cmocka_unit_test_teardown(a_row_takes_out_of_its_frame_what_it_put_in, close_run),
         cmocka_unit_test_teardown(a_minus_takes_back_what_the_clock_gave_its_plus, close_run),
+        cmocka_unit_test_teardown(a_filter_loses_no_delete_that_holds_only_a_key, close_run),
         cmocka_unit_test_teardown(what_is_recalled_goes_with_its_row_or_expires, close_run),
         cmocka_unit_test_teardown(a_local_day_follows_the_change_of_the_clocks, close_run),
         cmocka_unit_test_teardown(the_clock_closes_windows_of_processing_time, close_run),
