@@ -25,6 +25,7 @@ static void pass_column(struct planner *planner, struct step *step, const struct
     struct step_column *column =
         add_column(planner, step, from->name, passing & PASS_OR_NULL ? type_nullable(from->type) : from->type);
     column->may_differ = from->may_differ;
+    column->may_be_left_out = from->may_be_left_out;
     bool is_bound = from->role == TIME_WINDOW_START || from->role == TIME_WINDOW_END;
     if (passing & (is_bound ? PASS_WINDOWS : PASS_TIMES)) {
         column->role = from->role;
@@ -66,9 +67,9 @@ static void add_window_columns(struct planner *planner, struct step *step, enum 
     struct type time =
         type_not_null(type_timestamp(clock == WINDOW_BY_TIMESTAMP ? TYPE_TIMESTAMP : TYPE_TIMESTAMP_LTZ, 3));
     struct step_column columns[] = {
-        {"window_start", bound, TIME_WINDOW_START, clock, false},
-        {"window_end", bound, TIME_WINDOW_END, clock, false},
-        {"window_time", time, clock == WINDOW_BY_WALL ? TIME_PROCESSING : TIME_EVENT, clock, false},
+        {"window_start", bound, TIME_WINDOW_START, clock, false, false},
+        {"window_end", bound, TIME_WINDOW_END, clock, false, false},
+        {"window_time", time, clock == WINDOW_BY_WALL ? TIME_PROCESSING : TIME_EVENT, clock, false, false},
     };
     for (size_t index = 0; index < COUNT_OF(columns); index++) {
         pass_column(planner, step, &columns[index], PASS_ROLES);
@@ -85,14 +86,17 @@ static enum window_clock clock_of(const struct step_column *time) {
 static void describe_scan(struct planner *planner, struct step *step) {
     const struct declared *table = draft_of(step)->table;
     step->changes = step->scan.source != NULL ? step->scan.source->changes : CHANGES_APPEND;
+    struct column_list key = {table->key, table->key_count};
     for (size_t index = 0; index < table->column_count; index++) {
         const struct declared_column *column = &table->columns[index];
         add_column(planner, step, column->name, column->kind == DECLARED_COMPUTED ? type_of(TYPE_NULL) : column->type);
         step->columns[index].may_differ = step->changes != CHANGES_APPEND && metadata_varies(step->scan.source, index);
+        step->columns[index].may_be_left_out = step->changes != CHANGES_APPEND && column->kind == DECLARED_PHYSICAL &&
+                                               !column_list_covers(key, (struct column_list){&index, 1});
     }
     add_column(planner, step, "(the message's key)", type_of(TYPE_VARBINARY));
     if (step->changes != CHANGES_APPEND && table->key_count > 0) {
-        add_key(planner, step, (struct column_list){table->key, table->key_count});
+        add_key(planner, step, key);
     }
 }
 
@@ -120,6 +124,14 @@ static bool may_differ(const struct step *input, const struct expr *expr) {
     return may || (expr->kind == EXPR_COLUMN && input->columns[expr->column].may_differ);
 }
 
+bool step_may_leave_out(const struct step *step, const struct expr *expr) {
+    bool may = expr->kind == EXPR_COLUMN && step->columns[expr->column].may_be_left_out;
+    for (size_t index = 0; !may && index < expr->argument_count; index++) {
+        may = step_may_leave_out(step, expr->arguments[index]);
+    }
+    return may;
+}
+
 /* `before` is how it was last described: the names that the script gave, and the table's own event time. */
 static void describe_calc(struct planner *planner, struct step *step, const struct step_column *before) {
     const struct step *input = step->inputs[0];
@@ -132,6 +144,7 @@ static void describe_calc(struct planner *planner, struct step *step, const stru
             struct step_column *column = add_column(planner, step, NULL, expr->type);
             column->role = expr_is_call(expr, "PROCTIME") ? TIME_PROCESSING : TIME_NONE;
             column->may_differ = may_differ(input, expr);
+            column->may_be_left_out = step_may_leave_out(input, expr);
             is_volatile |= expr->is_volatile && column->role == TIME_NONE;
         }
         struct step_column *column = &step->columns[index];

@@ -49,6 +49,7 @@ struct step_column {
     enum time_role role;
     enum window_clock clock; /* Of a window's start and end. */
     bool may_differ;         /* It comes from the message or the moment, so a minus may not have what its plus had. */
+    bool may_be_left_out;    /* It comes from a change stream's field outside the key, which a delete need not hold. */
 };
 
 struct column_list {
@@ -290,6 +291,8 @@ const char *step_name(const struct step *step);      /* As users see it: "aggreg
 bool step_outlasts_windows(const struct step *step); /* Its state is not freed by the passing of time alone. */
 bool step_grows_for_ever(const struct step *step);
 bool step_only_picks(const struct step *step); /* It is a calc with no filter, whose columns are its input's. */
+
+bool step_may_leave_out(const struct step *step, const struct expr *expr); /* It reads such a column of the step's. */
 
 void step_explain(const struct step *step, struct buffer *out); /* What it does, after a space. */
 

@@ -25,6 +25,20 @@ static bool project(const struct expr_list *columns, struct evaluation *evaluati
     return true;
 }
 
+/* A bare delete is stopped only by those parts of a filter that read what it does hold. */
+static bool judge_bare(const struct step *input, const struct expr *filter, struct evaluation *evaluation,
+                       struct datum *passes) {
+    if (!step_may_leave_out(input, filter)) {
+        return expr_evaluate(filter, evaluation, passes);
+    }
+    bool ok = true;
+    size_t count = expr_is_call(filter, "AND") ? filter->argument_count : 0;
+    for (size_t i = 0; ok && i < count && !passes->is_null && passes->truth; i++) {
+        ok = judge_bare(input, filter->arguments[i], evaluation, passes);
+    }
+    return ok;
+}
+
 /* Among upserts a minus holds only its key, so no filter can judge it; and a plus that fails the filter replaces a row
  * that may have passed, so it becomes a minus. */
 static bool push_calc(struct stage *self, struct round *round, size_t input, const struct tuples *in,
@@ -36,8 +50,10 @@ static bool push_calc(struct stage *self, struct round *round, size_t input, con
         struct tuple tuple = in->items[i];
         struct datum passes = {.truth = true};
         round_aim_at(round, &tuple);
+        bool goes_by_key = tuple.is_bare && self->step->unique_key_count > 0;
         if (calc->filter != NULL && !(takes_upserts && tuple.sign < 0) &&
-            !expr_evaluate(calc->filter, &round->evaluation, &passes)) {
+            !(goes_by_key ? judge_bare(self->step->inputs[0], calc->filter, &round->evaluation, &passes)
+                          : expr_evaluate(calc->filter, &round->evaluation, &passes))) {
             set_failure_aside(self, round, &in->items[i]);
             continue;
         }
@@ -47,7 +63,7 @@ static bool push_calc(struct stage *self, struct round *round, size_t input, con
             }
             tuple.sign = -1;
         }
-        if (project(&calc->columns, &round->evaluation, takes_upserts && tuple.sign < 0, &tuple)) {
+        if (project(&calc->columns, &round->evaluation, tuple.is_bare || (takes_upserts && tuple.sign < 0), &tuple)) {
             tuples_add(out, tuple);
         } else {
             set_failure_aside(self, round, &in->items[i]);

@@ -23,6 +23,17 @@ void debezium_settle_key(struct value *key, struct arena *arena) {
     }
 }
 
+static bool is_from_mysql(const struct value *source) {
+    struct slice connector = value_member_text(source, SLICE("connector"));
+    return slice_equal(connector, SLICE("mysql")) || slice_equal(connector, SLICE("mariadb"));
+}
+
+bool debezium_logs_whole_rows(const struct value *source) {
+    struct slice connector = value_member_text(source, SLICE("connector"));
+    return is_from_mysql(source) || slice_equal(connector, SLICE("sqlserver")) ||
+           (connector.bytes == NULL && value_member_text(source, SLICE("schema")).bytes == NULL);
+}
+
 /* Returns whether the row, which may be NULL, holds a placeholder. */
 static bool settle_row(struct value *row, const struct placeholder *placeholder, bool is_mysql, struct arena *arena) {
     bool has_placeholder = false;
@@ -135,8 +146,7 @@ static bool read_envelope(struct event_context *context, const struct placeholde
                          "the Debezium event adds or updates a row, but has no \"after\"");
     }
     const struct value *source = value_member(event, SLICE("source"));
-    struct slice connector = value_member_text(source, SLICE("connector"));
-    bool is_mysql = slice_equal(connector, SLICE("mysql")) || slice_equal(connector, SLICE("mariadb"));
+    bool is_mysql = is_from_mysql(source);
     settle_row(before, placeholder, is_mysql, context->arena);
     bool has_placeholder = settle_row(after, placeholder, is_mysql, context->arena);
 
@@ -144,9 +154,9 @@ static bool read_envelope(struct event_context *context, const struct placeholde
     change->before = op == CHANGE_UPDATE || op == CHANGE_DELETE ? before : NULL;
     change->after = needs_row ? after : NULL;
     change->key_names = key_names_of(key, context->arena);
-    bool logs_whole_rows = is_mysql || slice_equal(connector, SLICE("sqlserver")) ||
-                           (connector.bytes == NULL && value_member_text(source, SLICE("schema")).bytes == NULL);
-    change->unsure_row = logs_whole_rows ? NULL : change->before != NULL ? change->before : change->after;
+    change->unsure_row = debezium_logs_whole_rows(source) ? NULL
+                         : change->before != NULL         ? change->before
+                                                          : change->after;
     change->sure_names = sure_names_of(change, key, context->arena);
     change->event = op == CHANGE_DELETE || has_placeholder ? event_of(source) : 0;
     read_source(source, change);

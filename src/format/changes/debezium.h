@@ -10,6 +10,9 @@
 bool debezium_read(struct event_context *context, const struct placeholder *placeholder, const struct value *key,
                    struct value *event);
 
+/* By an event's `source`. If not, an old row may have nulls, zeros and defaults in place of all but its key. */
+bool debezium_logs_whole_rows(const struct value *source);
+
 /* For a null value. */
 void debezium_read_tombstone(struct event_context *context, const struct value *key);
 

@@ -155,8 +155,11 @@ static struct step *feed_sink(struct planner *planner, struct step *sink) {
         (key.count > 0 && is_one_of_keys(input, key))) {
         return input;
     }
-    if (key.count == 0 || step_has_unique_key(input, key) || planner->plan->settings.never_materializes) {
+    if (planner->plan->settings.never_materializes) {
         return input->changes == CHANGES_UPSERT ? make_exact(planner, input, true) : input;
+    }
+    if (key.count == 0 || step_has_unique_key(input, key)) {
+        return make_exact(planner, input, true);
     }
     struct step *step = draft_create(planner, STEP_MATERIALIZE, make_exact(planner, input, true), NULL);
     step->key = key;

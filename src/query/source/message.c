@@ -4,7 +4,7 @@
 
 #include "base/pattern.h"
 #include "base/text.h"
-#include "format/changes/event.h"
+#include "format/changes/debezium.h"
 #include "format/changes/maxwell.h"
 #include "format/json.h"
 #include "format/registry/framed.h"
@@ -116,6 +116,8 @@ static bool read_debezium(struct message_reader *reader, struct message *message
                       : is_wrapped ? "It has a \"payload\": set debezium-json.schema-include to true"
                                    : "It has no \"payload\": set debezium-json.schema-include to false");
     }
+    message->may_pad_old_rows =
+        op == 'd' && !debezium_logs_whole_rows(value_member(message->envelope, SLICE("source")));
     return op == 'm' || add_images(reader, message->envelope, op == 'r' ? 'c' : op, "cudt",
                                    "In Postgres, give the table REPLICA IDENTITY FULL");
 }

@@ -15,6 +15,7 @@ struct message {
     const struct value *whole;    /* With Debezium's schema, if there is one. */
     const struct value *envelope; /* What holds the rows and says where they are from. */
     struct message_row *rows;     /* None for a message that is about no row, or about another table. */
+    bool may_pad_old_rows;        /* Only their keys are sure to be real. */
 };
 
 struct message_reader;

@@ -143,8 +143,16 @@ static INLINED bool add_row(struct scan *scan, const struct value *fields, int32
          !message_name_row(scan->messages, &scan->message, fields, &row[width - 1]))) {
         return false;
     }
-    tuples_add(scan->out, (struct tuple){row, sign, scan->origin, WATERMARK_NONE});
+    tuples_add(scan->out, (struct tuple){row, (int16_t)sign, false, scan->origin, WATERMARK_NONE});
     return true;
+}
+
+static bool is_bare(const struct scan *scan, const struct datum *row) {
+    bool is_empty = true;
+    for (size_t i = 0; is_empty && i < scan->table->column_count; i++) {
+        is_empty = row[i].is_null || !scan->step->columns[i].may_be_left_out;
+    }
+    return is_empty || scan->message.may_pad_old_rows;
 }
 
 /* Half of an update would leave a total wrong, so a message stands or falls as a whole. */
@@ -153,6 +161,10 @@ APART static bool add_message(struct scan *scan, struct value *document) {
     bool is_added = message_read(scan->messages, document, &scan->message);
     for (const struct message_row *row = scan->message.rows; is_added && row != NULL; row = row->next) {
         is_added = add_row(scan, row->fields, row->sign);
+        if (is_added && row->sign < 0 && (row->next == NULL || row->next->sign < 0)) {
+            struct tuple *deleted = &scan->out->items[scan->out->count - 1];
+            deleted->is_bare = is_bare(scan, deleted->fields);
+        }
     }
     scan->out->count = is_added ? scan->out->count : count;
     return is_added || wire_tolerates(&scan->value, scan->reading.err);

@@ -238,12 +238,13 @@ void *keeper_desk(struct keeper *keeper, struct slice key, size_t size, bool *is
 }
 
 struct tuple keeper_timed_tuple(const struct datum *fields) {
-    return (struct tuple){fields, 1, ORIGIN_NONE, WATERMARK_NONE};
+    return (struct tuple){fields, 1, false, ORIGIN_NONE, WATERMARK_NONE};
 }
 
 void keeper_give(struct keeper *keeper, const struct datum *fields, int32_t sign, const struct tuple *cause) {
     struct tuple tuple = cause != NULL ? *cause : keeper_timed_tuple(NULL);
-    tuples_add(keeper->out, (struct tuple){fields, sign, tuple.origin, held_back(keeper, tuple.watermark_ms)});
+    tuples_add(keeper->out,
+               (struct tuple){fields, (int16_t)sign, false, tuple.origin, held_back(keeper, tuple.watermark_ms)});
     keeper->work++;
 }
 
