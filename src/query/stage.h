@@ -15,7 +15,7 @@
 struct tuple {
     const struct datum *fields; /* They last until the round's arena is reset. */
     int16_t sign;               /* 1 or -1. */
-    bool is_bare;               /* A delete from a topic, in which the columns that may be left out are not real. */
+    bool is_bare;               /* A minus from a topic, in which the columns that may be left out are not real. */
     uint32_t origin;            /* The record of the round that it comes from, or the last one that had a part in it. */
     int64_t watermark_ms;       /* How far event time had come before that record: what it may be late for. */
 };

@@ -25,18 +25,26 @@ static bool project(const struct expr_list *columns, struct evaluation *evaluati
     return true;
 }
 
-/* A bare delete is stopped only by those parts of a filter that read what it does hold. */
-static bool judge_bare(const struct step *input, const struct expr *filter, struct evaluation *evaluation,
-                       struct datum *passes) {
-    if (!step_may_leave_out(input, filter)) {
-        return expr_evaluate(filter, evaluation, passes);
+/* Whether a condition could be `wanted` for a bare minus, were the values known that it leaves out. */
+static bool could_be(bool wanted, const struct expr *condition, const struct step *input,
+                     struct evaluation *evaluation) {
+    if (!step_may_leave_out(input, condition)) {
+        struct datum value;
+        return !expr_evaluate(condition, evaluation, &value) || (!value.is_null && value.truth == wanted);
     }
-    bool ok = true;
-    size_t count = expr_is_call(filter, "AND") ? filter->argument_count : 0;
-    for (size_t i = 0; ok && i < count && !passes->is_null && passes->truth; i++) {
-        ok = judge_bare(input, filter->arguments[i], evaluation, passes);
+    if (expr_is_call(condition, "NOT")) {
+        return could_be(!wanted, condition->arguments[0], input, evaluation);
     }
-    return ok;
+    if (!expr_is_call(condition, "AND") && !expr_is_call(condition, "OR")) {
+        return true;
+    }
+    bool needs_all = expr_is_call(condition, "AND") == wanted;
+    for (size_t i = 0; i < condition->argument_count; i++) {
+        if (could_be(wanted, condition->arguments[i], input, evaluation) != needs_all) {
+            return !needs_all;
+        }
+    }
+    return needs_all;
 }
 
 /* Among upserts a minus holds only its key, so no filter can judge it; and a plus that fails the filter replaces a row
@@ -50,10 +58,10 @@ static bool push_calc(struct stage *self, struct round *round, size_t input, con
         struct tuple tuple = in->items[i];
         struct datum passes = {.truth = true};
         round_aim_at(round, &tuple);
-        bool goes_by_key = tuple.is_bare && self->step->unique_key_count > 0;
-        if (calc->filter != NULL && !(takes_upserts && tuple.sign < 0) &&
-            !(goes_by_key ? judge_bare(self->step->inputs[0], calc->filter, &round->evaluation, &passes)
-                          : expr_evaluate(calc->filter, &round->evaluation, &passes))) {
+        bool is_judged = calc->filter != NULL && !(takes_upserts && tuple.sign < 0);
+        if (is_judged && tuple.is_bare && self->step->unique_key_count > 0) {
+            passes.truth = could_be(true, calc->filter, self->step->inputs[0], &round->evaluation);
+        } else if (is_judged && !expr_evaluate(calc->filter, &round->evaluation, &passes)) {
             set_failure_aside(self, round, &in->items[i]);
             continue;
         }

@@ -338,8 +338,7 @@ bool outlet_make_row(struct outlet *outlet, const struct tuple *tuple, const str
         if (is_needed && !store(outlet, i, &tuple->fields[i], storing, cells)) {
             row->target = NULL;
             /* What the table cannot hold was never written, so needs no delete. But a source may have left it out. */
-            return tuple->sign < 0 &&
-                   ((input_of(outlet)->is_after_state && !tuple->is_bare) || !tuple->fields[i].is_null);
+            return tuple->sign < 0 && (input_of(outlet)->is_after_state || !tuple->fields[i].is_null);
         }
     }
     if (tuple->sign < 0) {

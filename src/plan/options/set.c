@@ -125,7 +125,7 @@ static bool is_unread_format_setting(const char *path) {
     }
     const char *dot = strchr(path, '.');
     return option_is_among(path, "format format. key_format key_format. ") &&
-           (dot == NULL || !option_is_among(dot + 1, "schema_file framing message encoding "));
+           (dot == NULL || !option_is_among(dot + 1, "schema_file framing message encoding full_old_rows "));
 }
 
 static bool take_job_setting(struct plan *plan, const struct option *option) {
@@ -133,7 +133,7 @@ static bool take_job_setting(struct plan *plan, const struct option *option) {
     if (is_unread_format_setting(path)) {
         sql_file_complain(plan->file, option->name_span,
                           "'%s' is for job files. A table's 'format' and its options say how it is written, and a SET "
-                          "adds only its schema_file, framing, message or encoding.",
+                          "adds only its schema_file, framing, message, encoding or full_old_rows.",
                           option->name);
         return false;
     }

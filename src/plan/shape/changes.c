@@ -148,11 +148,24 @@ static bool is_one_of_keys(const struct step *step, struct column_list key) {
     return false;
 }
 
+/* Where the script declares no key at either end of a plain copy, only the key in MySQL says which row is meant. */
+static bool copies_without_key(const struct step *input) {
+    for (size_t column = 0; column < input->column_count; column++) {
+        if (input->columns[column].may_differ) {
+            return false;
+        }
+    }
+    while (input->kind == STEP_CALC && input->calc.filter == NULL) {
+        input = input->inputs[0];
+    }
+    return input->kind == STEP_SCAN && input->unique_key_count == 0;
+}
+
 static struct step *feed_sink(struct planner *planner, struct step *sink) {
     struct step *input = sink->inputs[0];
     struct column_list key = sink->sink.key;
     if (input->changes == CHANGES_APPEND || sink->sink.table->kind != CONNECTOR_JDBC ||
-        (key.count > 0 && is_one_of_keys(input, key))) {
+        (key.count > 0 ? is_one_of_keys(input, key) : copies_without_key(input))) {
         return input;
     }
     if (planner->plan->settings.never_materializes) {

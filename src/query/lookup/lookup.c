@@ -198,7 +198,8 @@ static bool push(struct stage *stage, struct round *round, size_t input, const s
     int64_t now_ms = clock_steady_ms();
     for (size_t i = 0; i < in->count; i++) {
         round_aim_at(round, &in->items[i]);
-        probes[i] = find_key(self, &search, now_ms);
+        bool goes_by_key = in->items[i].is_bare && stage->step->changes == CHANGES_UPSERT;
+        probes[i] = goes_by_key ? (struct probe){0} : find_key(self, &search, now_ms);
     }
     bool is_read = read_missing(self, &search, now_ms, err);
     size_t count_before = out->count;

@@ -18,6 +18,7 @@ struct message_reader {
     struct message_row **next_row;
     const struct value *key; /* Of the message being read, once it has been needed. */
     bool has_read_key;
+    bool has_full_old_rows;
     struct buffer name;
 };
 
@@ -27,6 +28,7 @@ struct message_reader *message_reader_create(const struct source_options *source
     struct message_reader *reader = memory_allocate(1, sizeof *reader);
     reader->options = options;
     reader->reading = reading;
+    reader->has_full_old_rows = source->job->format.full_old_rows;
     if ((options->database_pattern != NULL &&
          (reader->databases = pattern_create(options->database_pattern, err)) == NULL) ||
         (options->table_pattern != NULL && (reader->tables = pattern_create(options->table_pattern, err)) == NULL) ||
@@ -116,8 +118,8 @@ static bool read_debezium(struct message_reader *reader, struct message *message
                       : is_wrapped ? "It has a \"payload\": set debezium-json.schema-include to true"
                                    : "It has no \"payload\": set debezium-json.schema-include to false");
     }
-    message->may_pad_old_rows =
-        op == 'd' && !debezium_logs_whole_rows(value_member(message->envelope, SLICE("source")));
+    message->may_pad_old_rows = op == 'd' && !reader->has_full_old_rows &&
+                                !debezium_logs_whole_rows(value_member(message->envelope, SLICE("source")));
     return op == 'm' || add_images(reader, message->envelope, op == 'r' ? 'c' : op, "cudt",
                                    "In Postgres, give the table REPLICA IDENTITY FULL");
 }

@@ -161,9 +161,9 @@ APART static bool add_message(struct scan *scan, struct value *document) {
     bool is_added = message_read(scan->messages, document, &scan->message);
     for (const struct message_row *row = scan->message.rows; is_added && row != NULL; row = row->next) {
         is_added = add_row(scan, row->fields, row->sign);
-        if (is_added && row->sign < 0 && (row->next == NULL || row->next->sign < 0)) {
-            struct tuple *deleted = &scan->out->items[scan->out->count - 1];
-            deleted->is_bare = is_bare(scan, deleted->fields);
+        if (is_added && row->sign < 0) {
+            struct tuple *minus = &scan->out->items[scan->out->count - 1];
+            minus->is_bare = is_bare(scan, minus->fields);
         }
     }
     scan->out->count = is_added ? scan->out->count : count;
