@@ -17,6 +17,9 @@ if(LOCKSTEP_VARIANT STREQUAL "release")
     include(CheckIPOSupported)
     check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION LANGUAGES C CXX)
     add_compile_options(-fstack-protector-strong -fno-plt)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+        add_compile_options(-mprfchw) # Or a prefetch for writing only reads. Older processors pass over it.
+    endif()
     # GCC would clear each middling struct with an instruction that takes 20 ns to start.
     if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
         add_link_options(-mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)

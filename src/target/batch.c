@@ -196,6 +196,26 @@ static char *put_bytes(char *out, struct slice bytes) {
     return out + bytes.length;
 }
 
+static void foresee_write(const void *place, size_t bytes_ahead) {
+    __builtin_prefetch((const void *)((uintptr_t)place + bytes_ahead), 1);
+    __asm__ volatile(""); /* Or GCC drops the call. */
+}
+
+/* A writer on another core was the last to read this memory, so each store would wait to get its line back. */
+static void foresee_next_records(const struct batch *batch) {
+    enum {
+        RECORDS_AHEAD = 4,
+        LINE_BYTES = 64,
+        NEAREST_BYTES = 8 * LINE_BYTES,
+        FARTHEST_BYTES = 12 * LINE_BYTES
+    };
+    for (size_t ahead = NEAREST_BYTES; ahead < FARTHEST_BYTES; ahead += LINE_BYTES) {
+        foresee_write(batch->arena.next, ahead);
+    }
+    foresee_write(batch->entries, (batch->entry_count + RECORDS_AHEAD) * sizeof(struct entry));
+    foresee_write(batch->rows, (batch->row_count + RECORDS_AHEAD) * sizeof(struct row));
+}
+
 struct record batch_add_record(struct batch *batch, const struct record *record) {
     size_t header_bytes = record->header_count * sizeof(struct record_header);
     struct record_header *data =
@@ -223,6 +243,7 @@ struct record batch_add_record(struct batch *batch, const struct record *record)
         .has_key = record->key.bytes != NULL,
         .has_value = record->value.bytes != NULL,
     };
+    foresee_next_records(batch);
     return batch_record(batch, batch->entry_count - 1);
 }
 

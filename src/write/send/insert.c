@@ -6,7 +6,8 @@
 #include "write/send/row_sender.h"
 
 enum {
-    NEAR_PARAMETERS = 1536, /* A longer statement no longer fits the cache of the server's processor. */
+    NEAR_PARAMETERS = 6144, /* Each statement costs us a wake-up, but a long one outgrows the server's caches. */
+    PARAMETERS_PER_DISTANCE = 1536,
     FEWEST_BEST_ROWS = 32,
     MOST_BULK_ROWS = 16384,
     FIRST_VERSION_WITH_ROW_ALIAS = 80019
@@ -52,7 +53,8 @@ static bool may_share_statement(const struct row *first, const struct row *row) 
 
 static size_t best_rows(const struct insert *insert) {
     size_t width = insert->target->cell_count > 0 ? insert->target->cell_count : 1;
-    size_t rows = NEAR_PARAMETERS * connection_distance(insert->executor->connection) / width;
+    size_t distance = connection_distance(insert->executor->connection);
+    size_t rows = MAX((size_t)NEAR_PARAMETERS, PARAMETERS_PER_DISTANCE * distance) / width;
     rows = row_sender_statement_rows(rows > FEWEST_BEST_ROWS ? rows : FEWEST_BEST_ROWS);
     return MIN(rows, STATEMENT_MOST_PARAMETERS / width);
 }
