@@ -2,6 +2,8 @@
 #include "mysql/statement.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "mysql/request.h"
 #include "mysql/wire.h"
@@ -33,6 +35,17 @@ static bool fail(struct statement *statement, struct error *err) {
     return wire_fail_with(statement->connection, reply, err);
 }
 
+/* The library keeps a zeroed binding for each parameter, and we fill none. A page that is given back reads as zeros. */
+static void give_back_bindings(MYSQL_STMT *handle) {
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    size_t skipped_bytes = (page_bytes - (uintptr_t)handle->params % page_bytes) % page_bytes;
+    size_t bytes = handle->params != NULL ? handle->param_count * sizeof *handle->params : 0;
+    if (bytes >= skipped_bytes + page_bytes) {
+        (void)madvise((char *)handle->params + skipped_bytes, (bytes - skipped_bytes) / page_bytes * page_bytes,
+                      MADV_DONTNEED);
+    }
+}
+
 struct statement *statement_prepare(struct connection *connection, struct slice sql, struct error *err) {
     if (!wire_enter(connection, err) || !wire_check_size(connection, sql.length, err)) {
         return NULL;
@@ -51,6 +64,7 @@ struct statement *statement_prepare(struct connection *connection, struct slice 
         statement_destroy(statement);
         return NULL;
     }
+    give_back_bindings(statement->handle);
     statement->types.count = mysql_stmt_param_count(statement->handle);
     statement->types.items = memory_allocate(statement->types.count + 1, sizeof *statement->types.items);
     return statement;
