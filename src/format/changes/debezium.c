@@ -23,15 +23,17 @@ void debezium_settle_key(struct value *key, struct arena *arena) {
     }
 }
 
-static bool is_from_mysql(const struct value *source) {
-    struct slice connector = value_member_text(source, SLICE("connector"));
+static bool names_mysql(struct slice connector) {
     return slice_equal(connector, SLICE("mysql")) || slice_equal(connector, SLICE("mariadb"));
 }
 
-bool debezium_logs_whole_rows(const struct value *source) {
-    struct slice connector = value_member_text(source, SLICE("connector"));
-    return is_from_mysql(source) || slice_equal(connector, SLICE("sqlserver")) ||
+static bool logs_whole_rows(const struct value *source, struct slice connector) {
+    return names_mysql(connector) || slice_equal(connector, SLICE("sqlserver")) ||
            (connector.bytes == NULL && value_member_text(source, SLICE("schema")).bytes == NULL);
+}
+
+bool debezium_logs_whole_rows(const struct value *source) {
+    return logs_whole_rows(source, value_member_text(source, SLICE("connector")));
 }
 
 /* Returns whether the row, which may be NULL, holds a placeholder. */
@@ -146,7 +148,8 @@ static bool read_envelope(struct event_context *context, const struct placeholde
                          "the Debezium event adds or updates a row, but has no \"after\"");
     }
     const struct value *source = value_member(event, SLICE("source"));
-    bool is_mysql = is_from_mysql(source);
+    struct slice connector = value_member_text(source, SLICE("connector"));
+    bool is_mysql = names_mysql(connector);
     settle_row(before, placeholder, is_mysql, context->arena);
     bool has_placeholder = settle_row(after, placeholder, is_mysql, context->arena);
 
@@ -154,9 +157,9 @@ static bool read_envelope(struct event_context *context, const struct placeholde
     change->before = op == CHANGE_UPDATE || op == CHANGE_DELETE ? before : NULL;
     change->after = needs_row ? after : NULL;
     change->key_names = key_names_of(key, context->arena);
-    change->unsure_row = debezium_logs_whole_rows(source) ? NULL
-                         : change->before != NULL         ? change->before
-                                                          : change->after;
+    change->unsure_row = logs_whole_rows(source, connector) ? NULL
+                         : change->before != NULL           ? change->before
+                                                            : change->after;
     change->sure_names = sure_names_of(change, key, context->arena);
     change->event = op == CHANGE_DELETE || has_placeholder ? event_of(source) : 0;
     read_source(source, change);
