@@ -1,6 +1,6 @@
 # Builds lockstep. Sources are found by where they are, so adding a file needs no change here:
 #
-#   src/FOLDER/**/*.c, *.cpp            a static library for each folder; src/cli/main.c is the program
+#   src/FOLDER/**/*.c, *.cpp            a static library for each folder; src/cli/main.c and allocator.c are the program
 #   src/format/protobuf/shim.cpp        a module of its own: see cmake/Protobuf.cmake
 #   src/syntax/grammar.y, lexer.re      turned into C while building: see cmake/Grammar.cmake
 #   src/**/*.html, *.js, *.css, *.lua   embedded in a generated header: see cmake/Embed.cmake
@@ -26,7 +26,8 @@ set(layers "")
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/*)
 foreach(folder IN LISTS folders)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c src/${folder}/*.cpp)
-    list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c ${protobuf_shim})
+    list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/cli/main.c ${PROJECT_SOURCE_DIR}/src/cli/allocator.c
+        ${protobuf_shim})
     if(sources)
         add_library(lockstep_${folder} STATIC ${sources})
         target_link_libraries(lockstep_${folder} PRIVATE dependency_headers)
@@ -46,6 +47,7 @@ lockstep_program(lockstep src/cli/main.c)
 # A sanitizer brings its own allocator.
 if(NOT sanitizer)
     find_library(JEMALLOC jemalloc REQUIRED)
+    target_sources(lockstep PRIVATE src/cli/allocator.c)
     target_link_libraries(lockstep PRIVATE ${JEMALLOC})
 endif()
 

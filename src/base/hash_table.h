@@ -6,6 +6,7 @@
 #define LOCKSTEP_BASE_HASH_TABLE_H
 
 #include "base/arena.h"
+#include "base/foresee.h"
 
 struct hash_table {
     struct arena *arena; /* For the slots, if it is set. Otherwise they need hash_table_release. */
@@ -39,10 +40,7 @@ static inline void hash_table_foresee_slot(const struct hash_table *table, uint6
 static inline void hash_table_foresee_item(const struct hash_table *table, uint64_t hash, size_t item_bytes) {
     uintptr_t item = table->slots != NULL ? (uintptr_t)*hash_table_home(table, hash) : 0;
     item |= -(uintptr_t)(item == 0) & (uintptr_t)table; /* Whether a key is new cannot be predicted, so no branch. */
-    for (size_t at = 0; at < item_bytes; at += 64) {
-        __builtin_prefetch((const void *)(item + at));
-        __asm__ volatile(""); /* Or GCC drops the loop. */
-    }
+    foresee_reading((const void *)item, 0, item_bytes);
 }
 
 /* The slot of the item with that hash that `has_key`, or else the free one where it would go. Without `has_key`, the

@@ -7,12 +7,6 @@
 #include "cli/frame/help.h"
 #include "plan/job_file.h"
 
-/* jemalloc's settings. Kafka's client allocates each record on one thread and frees it on another, which the C library
- * does slowly. One arena and a short decay keep the memory near what that library would take. The last two
- * are for the size of such a record, which then takes fewer locks. */
-const char *malloc_conf =
-    "narenas:1,tcache_max:1024,dirty_decay_ms:1000,slab_sizes:257-384:30,tcache_ncached_max:257-384:512";
-
 static bool dispatch(struct invocation *call, struct error *err) {
     if (call->wants_version) {
         buffer_append_text(&call->out, "lockstep " LOCKSTEP_VERSION);

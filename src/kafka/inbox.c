@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/foresee.h"
 
 enum {
     LOCAL_TIMEOUT_MS = 10000, /* For a call that only waits for the library's thread. */
@@ -296,8 +297,8 @@ static bool may_deliver(struct inbox *inbox, size_t index, const rd_kafka_messag
 
 /* Another core has written the value. */
 static void foresee(const rd_kafka_message_t *message) {
-    __builtin_prefetch(message->payload);
-    __builtin_prefetch((const void *)((uintptr_t)message->payload + message->len));
+    foresee_reading(message->payload, 0, 1);
+    foresee_reading(message->payload, message->len, 1);
 }
 
 enum inbox_result inbox_next(struct inbox *inbox, int timeout_ms, const rd_kafka_message_t **message, size_t *index,

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/foresee.h"
 #include "target/batch_rows.h"
 #include "target/row.h"
 
@@ -196,24 +197,16 @@ static char *put_bytes(char *out, struct slice bytes) {
     return out + bytes.length;
 }
 
-static void foresee_write(const void *place, size_t bytes_ahead) {
-    __builtin_prefetch((const void *)((uintptr_t)place + bytes_ahead), 1);
-    __asm__ volatile(""); /* Or GCC drops the call. */
-}
-
-/* A writer on another core was the last to read this memory, so each store would wait to get its line back. */
+/* A writer was the last to read this memory. */
 static void foresee_next_records(const struct batch *batch) {
     enum {
         RECORDS_AHEAD = 4,
-        LINE_BYTES = 64,
-        NEAREST_BYTES = 8 * LINE_BYTES,
-        FARTHEST_BYTES = 12 * LINE_BYTES
+        NEAREST_BYTES = 8 * CACHE_LINE_BYTES,
+        RECORD_BYTES = 4 * CACHE_LINE_BYTES
     };
-    for (size_t ahead = NEAREST_BYTES; ahead < FARTHEST_BYTES; ahead += LINE_BYTES) {
-        foresee_write(batch->arena.next, ahead);
-    }
-    foresee_write(batch->entries, (batch->entry_count + RECORDS_AHEAD) * sizeof(struct entry));
-    foresee_write(batch->rows, (batch->row_count + RECORDS_AHEAD) * sizeof(struct row));
+    foresee_writing(batch->arena.next, NEAREST_BYTES, RECORD_BYTES);
+    foresee_writing(batch->entries, (batch->entry_count + RECORDS_AHEAD) * sizeof(struct entry), 1);
+    foresee_writing(batch->rows, (batch->row_count + RECORDS_AHEAD) * sizeof(struct row), 1);
 }
 
 struct record batch_add_record(struct batch *batch, const struct record *record) {

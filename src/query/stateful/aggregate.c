@@ -58,14 +58,15 @@ static void conclude(struct grouping *grouping, struct group *group) {
     }
 }
 
-static struct entrant announce(struct totals *totals, const struct tuple *tuple, struct share *shares) {
+static void announce(struct totals *totals, const struct tuple *tuple, struct share *shares, struct entrant *entrant) {
     struct grouping *grouping = &totals->grouping;
     struct keeper *keeper = &grouping->keeper;
     if (!grouping_finish_shares(grouping, tuple, shares)) {
-        return (struct entrant){0};
+        *entrant = (struct entrant){0};
+        return;
     }
     pack_columns(begin_key(keeper, TAG_KEPT), keeper_input(keeper, 0), grouping->aggregate->keys, tuple->fields);
-    return hold_expect(&totals->hold, keeper, buffer_slice(&keeper->key), shares);
+    hold_expect(entrant, &totals->hold, keeper, buffer_slice(&keeper->key), shares);
 }
 
 static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
@@ -78,7 +79,7 @@ static void push(struct keeper *keeper, size_t input, const struct tuples *in) {
     struct entrant *entrants = arena_allocate(keeper->arena, in->count * sizeof *entrants);
     struct share *shares = group_begin_shares(keeper, &grouping->foldings, in->items, in->count);
     for (size_t i = 0; i < in->count; i++) {
-        entrants[i] = announce(totals, &in->items[i], &shares[i * grouping->foldings.count]);
+        announce(totals, &in->items[i], &shares[i * grouping->foldings.count], &entrants[i]);
     }
     grouping_enter(grouping, entrants, in->count);
     for (size_t i = 0; i < in->count; i++) {

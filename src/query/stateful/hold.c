@@ -16,11 +16,12 @@ void hold_expect_again(struct entrant *entrant, struct share *shares) {
     *entrant = (struct entrant){.hold = entrant[-1].hold, .shares = shares, .is_like_last = true};
 }
 
-struct entrant hold_expect(struct hold *hold, struct keeper *keeper, struct slice key, struct share *shares) {
-    struct entrant entrant = {.hold = hold, .wanted = keeper_hash(keeper, key), .shares = shares};
-    entrant.wanted.key = arena_copy(keeper->arena, key);
-    hash_table_foresee_slot(&hold->groups, entrant.wanted.hash);
-    return entrant;
+void hold_expect(struct entrant *entrant, struct hold *hold, struct keeper *keeper, struct slice key,
+                 struct share *shares) {
+    entrant->hold = hold;
+    entrant->wanted.key = arena_copy(keeper->arena, key);
+    entrant->shares = shares;
+    entrant->is_like_last = false;
 }
 
 struct wanted_value {
@@ -119,7 +120,18 @@ static void enter_groups(struct keeper *keeper, const struct foldings *foldings,
     }
 }
 
+/* Not while the keys are packed: to read words that were just written as bytes, the processor has to stop. */
+static void hash_keys(const struct keeper *keeper, struct entrant *entrants, size_t count) {
+    for (struct entrant *entrant = entrants; entrant < entrants + count; entrant++) {
+        if (needs_search(entrant)) {
+            entrant->wanted.hash = keeper_hash(keeper, entrant->wanted.key).hash;
+            hash_table_foresee_slot(&entrant->hold->groups, entrant->wanted.hash);
+        }
+    }
+}
+
 void hold_enter(struct keeper *keeper, const struct foldings *foldings, struct entrant *entrants, size_t count) {
+    hash_keys(keeper, entrants, count);
     enter_groups(keeper, foldings, entrants, count);
     bool has_other_sides = false;
     for (const struct folding *folding = foldings->items; folding < foldings->items + foldings->count; folding++) {

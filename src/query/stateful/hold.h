@@ -43,7 +43,8 @@ struct entrant {
 };
 
 /* Takes the key of the row's group, which it copies. */
-struct entrant hold_expect(struct hold *hold, struct keeper *keeper, struct slice key, struct share *shares);
+void hold_expect(struct entrant *entrant, struct hold *hold, struct keeper *keeper, struct slice key,
+                 struct share *shares);
 /* The same, for a row of the group that the entrant just before it is for. */
 void hold_expect_again(struct entrant *entrant, struct share *shares);
 /* Finds the groups and the held values of all the rows, and announces to the state those that are new. */

@@ -178,7 +178,7 @@ APART static void announce_anew(struct windows *windows, const struct tuple *tup
         timers_put(keeper, buffer_slice(key), packed_row(keeper, keeper_input(keeper, 0), tuple->fields));
         return;
     }
-    *entrant = hold_expect(hold_for(windows, placing.end_ms), keeper, buffer_slice(key), shares);
+    hold_expect(entrant, hold_for(windows, placing.end_ms), keeper, buffer_slice(key), shares);
 }
 
 static void announce(struct windows *windows, const struct tuple *tuple, struct share *shares, struct forerunner *last,

@@ -4,13 +4,14 @@
 
 #include <stdlib.h>
 
+#include "base/foresee.h"
 #include "target/key_change.h"
 #include "target/row_key.h"
 #include "write/merge/row_plan.h"
 
 enum {
     ROWS_AT_ONCE = 32,
-    CACHE_LINE_BYTES = 64,
+    LIKELY_ROW_BYTES = 3 * CACHE_LINE_BYTES,
     SPARE_BYTES = 8 /* So that the next row with its key usually fits in its place. */
 };
 
@@ -96,13 +97,10 @@ static void add_few(struct row_pile *pile, const struct row *const *rows, size_t
     for (size_t i = 0; i < count; i++) {
         are_certain[i] = row_is_plain(rows[i]);
         hashes[i] = are_certain[i] ? row_key_hash(rows[i], &are_certain[i]) : 0;
-        __builtin_prefetch(hash_table_home(&pile->latest, hashes[i]));
+        hash_table_foresee_slot(&pile->latest, hashes[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        const char *held = *hash_table_home(&pile->latest, hashes[i]);
-        for (size_t line = 0; held != NULL && line < 3; line++) {
-            __builtin_prefetch(held + line * CACHE_LINE_BYTES);
-        }
+        hash_table_foresee_item(&pile->latest, hashes[i], LIKELY_ROW_BYTES);
     }
     for (size_t i = 0; i < count; i++) {
         add_row(pile, rows[i], hashes[i], are_certain[i]);
