@@ -47,7 +47,7 @@ def _parse_arguments() -> argparse.Namespace:
         help="some of those below; scripts, for the six from clean to once; or all",
     )
     add("--servers", type=_some_of(SERVER_OPTIONS), default="all", metavar="A,B", help="mysql, mariadb (default both)")
-    add("--records", type=int, default=2_000_000, metavar="N", help="the size (default 2000000)")
+    add("--records", type=int, default=2_000_000, metavar="N", help="some take half, some twice (default 2000000)")
     add("--repeats", type=int, default=3, metavar="N", help="runs of each contender (default 3)")
     add("--margin", type=float, metavar="M", help="add rounds until each ratio is known to within, say, 0.05")
     add("--minutes", type=float, default=10, metavar="N", help="the most for that, in one scenario (default 10)")
@@ -89,6 +89,7 @@ def _run_scenario(stage: Stage, name: str, server: str, arguments: argparse.Name
     scenario = scenarios.SCENARIOS[name]
     title = (scenario.__doc__ or name) + (f", with {arguments.job}" if arguments.job else "")
     section, started = Section(name, server, title, arguments.records), time.monotonic()
+    stage.records = scenarios.records_for(name, arguments.records)
     print(f"{name} on {server}", flush=True)
     try:
         peers = [PEERS[peer] for peer in arguments.peers]

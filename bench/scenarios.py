@@ -60,17 +60,20 @@ def _by_commit(setting: Setting, label: str = "") -> dict[str, Contender]:
     return {name + label: functools.partial(ours.run, setting) for name, ours in _COMMITS.items()}
 
 
-def _limit(setting: Setting, label: str = "") -> dict[str, Contender]:
+def _limits(setting: Setting) -> tuple[Bare, Bare]:
+    """The fastest bare client, and the same with as many connections as lockstep: the server's cost is held to that."""
     bare = fastest_bare(setting)
-    return {f"{bare}{label}": functools.partial(bare.run, setting)}
+    return bare, bare if setting.load.workload.is_rollup else replace(bare, connections=_WRITERS)
+
+
+def _by_limit(setting: Setting, label: str = "") -> dict[str, Contender]:
+    return {f"{bare}{label}": functools.partial(bare.run, setting) for bare in _limits(setting)}
 
 
 def _hold_to_the_limit(heat: Heat, name: str, setting: Setting, share: float | None, label: str = "") -> None:
-    """The server's cost has a bound only where the limit has as many connections as lockstep."""
-    (limit,) = _limit(setting, label)
-    heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, limit), at_least=share)
-    bound = 1.05 if fastest_bare(setting).connections == _WRITERS else None
-    heat.section.hold(f"{name}: server's CPU / the limit's", heat.ratio("server", name, limit), at_most=bound)
+    fastest, alike = (f"{bare}{label}" for bare in _limits(setting))
+    heat.section.hold(f"{name}: rate / the limit", heat.ratio("rate", name, fastest), at_least=share)
+    heat.section.hold(f"{name}: server's CPU / that under {alike}", heat.ratio("server", name, alike), at_most=1.05)
 
 
 def same_statements(heat: Heat) -> None:
@@ -106,7 +109,7 @@ def employee(heat: Heat) -> None:
         settings = {", local_infile off": plain, ", local_infile on": settings[""]}
     contenders: dict[str, Contender] = {}
     for label, setting in settings.items():
-        contenders |= _limit(setting, label) | _by_commit(setting, label)
+        contenders |= _by_limit(setting, label) | _by_commit(setting, label)
     heat.race(contenders)
     for label, setting in settings.items():
         for name in _by_commit(setting, label):
@@ -131,7 +134,7 @@ def employee_peers(heat: Heat) -> None:
 def _beside_the_limit(heat: Heat, workload: Workload, share: float | None) -> None:
     setting = heat.setting(workload, local_infile=True)
     peers = heat.peers_for(setting)
-    heat.race(_limit(setting) | {OURS: functools.partial(Ours().run, setting)} | peers)
+    heat.race(_by_limit(setting) | {OURS: functools.partial(Ours().run, setting)} | peers)
     _hold_to_the_limit(heat, OURS, setting, share)
     if peers:
         heat.section.hold(
@@ -360,11 +363,19 @@ DEFAULT_WITH_PEERS = [
     "employee-peers",
     "indexed",
     "wide",
+    "far-broker",
     "upsert",
     "debezium",
     "restart",
     *SCRIPTS,
 ]
+
+
+def records_for(name: str, records: int) -> int:
+    """Many short rounds give a sharper ratio than a few long ones. The aggregates would be over in half a second."""
+    if name in ("employee", "indexed", "wide", "far-broker", "clean", "enrich", "once"):
+        return records // 2
+    return records * 2 if name in ("totals", "visitors", "leaders") else records
 
 
 def servers_for(name: str, servers: list[str]) -> list[str]:

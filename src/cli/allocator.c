@@ -2,6 +2,7 @@
  * does that slowly. Only the program has this file, and only without a sanitizer. */
 #include <errno.h>
 #include <jemalloc/jemalloc.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,19 +20,25 @@ enum {
 const char *malloc_conf =
     "narenas:1,tcache_max:1024,dirty_decay_ms:1000,slab_sizes:257-384:30,tcache_ncached_max:257-384:512";
 
-/* Takes the place of jemalloc's own. Records mostly follow each other in memory, where the reader's core still holds
- * those that it has freed. If the two cores share no cache, waiting for that costs a script a quarter of its CPU. */
-void *calloc(size_t count, size_t size) {
+/* Records mostly follow each other in memory, where the reader's core still holds those that it has freed. If the two
+ * cores share no cache, waiting for that memory would cost a script a fifth of its CPU. */
+static void *allocate_record(size_t bytes) {
+    void *memory = malloc(bytes);
+    if (memory == NULL) {
+        return NULL;
+    }
+    foresee_writing(memory, (size_t)RECORDS_AHEAD * RECORD_MOST_BYTES, RECORD_MOST_BYTES);
+    __asm__("" : "+r"(bytes)); /* Or the compiler joins malloc and memset into calloc, which called this. */
+    return memset(memory, 0, bytes);
+}
+
+/* Takes the place of jemalloc's own. */
+void *calloc(size_t nmemb, size_t size) {
     size_t bytes = 0;
     void *memory = NULL;
-    if (__builtin_mul_overflow(count, size, &bytes)) {
-        /* Too much. */
-    } else if (bytes < RECORD_LEAST_BYTES || bytes > RECORD_MOST_BYTES) {
-        memory = mallocx(MAX(bytes, 1), MALLOCX_ZERO);
-    } else if ((memory = malloc(bytes)) != NULL) {
-        __asm__("" : "+r"(memory), "+r"(bytes)); /* Or the compiler turns malloc and memset into a call of this. */
-        foresee_writing(memory, (size_t)RECORDS_AHEAD * RECORD_MOST_BYTES, RECORD_MOST_BYTES);
-        memset(memory, 0, bytes);
+    if (!__builtin_mul_overflow(nmemb, size, &bytes)) {
+        bool may_be_record = bytes >= RECORD_LEAST_BYTES && bytes <= RECORD_MOST_BYTES;
+        memory = may_be_record ? allocate_record(bytes) : mallocx(MAX(bytes, 1), MALLOCX_ZERO);
     }
     if (memory == NULL) {
         errno = ENOMEM;
