@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_WRITE_SEND_ROW_SENDER_H
 #define LOCKSTEP_WRITE_SEND_ROW_SENDER_H
 
+#include "base/foresee.h"
 #include "target/row.h"
 #include "write/executor.h"
 
@@ -13,13 +14,11 @@ struct row_list {
 /* For a walk over the list. Another core has written the cells, and they lie too far apart for this one to expect. */
 static inline void row_list_foresee(const struct row_list *list, size_t index) {
     enum {
-        ROWS_AHEAD = 4,
-        CELLS_PER_LINE = 4
+        ROWS_AHEAD = 4
     };
     const struct row *row = list->rows[MIN(index + ROWS_AHEAD, list->count - 1)];
-    for (size_t i = 0; row->cells != NULL && i < row->target->cell_count; i += CELLS_PER_LINE) {
-        __builtin_prefetch(&row->cells[i]);
-        __asm__ volatile(""); /* Or GCC drops the loop. */
+    if (row->cells != NULL) {
+        foresee_reading(row->cells, 0, row->target->cell_count * sizeof *row->cells);
     }
 }
 
